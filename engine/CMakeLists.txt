@@ -1,0 +1,28 @@
+find_package(hwy CONFIG REQUIRED)
+find_package(TBB CONFIG REQUIRED)
+
+# What the back ends build on. It knows nothing of protobuf.
+add_library(riffle_memory STATIC budget.cc workspace.cc)
+target_link_libraries(riffle_memory PUBLIC riffle_base)
+
+file(GLOB cpu_sources CONFIGURE_DEPENDS cpu/*.cc)
+add_library(riffle_cpu STATIC ${cpu_sources})
+target_link_libraries(riffle_cpu PUBLIC riffle_memory PRIVATE hwy::hwy hwy::hwy_contrib TBB::tbb)
+
+if(RIFFLE_CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS cuda/*.cu cuda/*.cc)
+  list(FILTER cuda_sources EXCLUDE REGEX "absent\\.cc$")
+  add_library(riffle_cuda STATIC ${cuda_sources})
+  target_link_libraries(riffle_cuda PRIVATE CUDA::cudart_static)
+else()
+  add_library(riffle_cuda STATIC cuda/absent.cc)
+endif()
+target_link_libraries(riffle_cuda PUBLIC riffle_memory)
+
+# Operations register themselves and nothing refers to them, so the whole archive is linked.
+file(GLOB operation_sources CONFIGURE_DEPENDS ops/*.cc)
+add_library(riffle_plans STATIC engine.cc operation.cc program.cc ${operation_sources})
+target_link_libraries(riffle_plans PUBLIC riffle_messages riffle_cpu riffle_cuda)
+add_library(riffle_engine INTERFACE)
+target_link_libraries(riffle_engine INTERFACE "$<LINK_LIBRARY:WHOLE_ARCHIVE,riffle_plans>")

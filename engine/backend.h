@@ -1,0 +1,91 @@
+// The few primitives from which every operation is composed.
+
+#ifndef RIFFLE_ENGINE_BACKEND_H_
+#define RIFFLE_ENGINE_BACKEND_H_
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "absl/status/statusor.h"
+#include "engine/numeric/functors.h"
+#include "engine/numeric/selection.h"
+#include "engine/workspace.h"
+#include "proto/bytes.h"
+
+namespace riffle::engine {
+
+// to[o][i] = from[o][indices[i]], for rows of `row_bytes`. The indices are known to be in range;
+// a negative one counts from the end.
+struct RowGather {
+  const std::byte* from;
+  int64_t outer;
+  int64_t length;
+  int64_t row_bytes;
+  IntegerReader indices;
+  int64_t count;
+  std::byte* to;
+};
+
+// to[o][c][r] = from[o][r][c], for elements of `width` bytes.
+struct Transposition {
+  const std::byte* from;
+  int64_t outer;
+  int64_t rows;
+  int64_t columns;
+  int width;
+  std::byte* to;
+};
+
+// Dense rows into rows that start `to_pitch` bytes apart, from `to_offset` on.
+struct RowCopy {
+  const std::byte* from;
+  int64_t rows;
+  int64_t row_bytes;
+  std::byte* to;
+  int64_t to_offset;
+  int64_t to_pitch;
+};
+
+// Runs one plan's work on a device, in order. Pointers are in the device's memory, and no size is
+// zero. Work may still be running when a call returns; `Finish` waits for it.
+//
+// With a dry workspace a back end runs the same code and allocates the same scratch, but touches no
+// data. That is how a plan is checked and sized before it is admitted.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual Workspace& workspace() = 0;
+
+  // The first k of each segment's stable sort.
+  virtual absl::Status Select(const Selection& selection) = 0;
+  virtual absl::Status Gather(const RowGather& gather) = 0;
+  virtual absl::Status Transpose(const Transposition& transposition) = 0;
+  virtual absl::Status CopyRows(const RowCopy& copy) = 0;
+  // Replaces each value by the sum of it and those before it.
+  virtual absl::Status RunningSum(int64_t* values, int64_t count) = 0;
+  virtual absl::Status ForEach(int64_t count, const Action& action) = 0;
+  // The least position below `count` that has the fault. A dry run finds none.
+  virtual absl::StatusOr<std::optional<int64_t>> FindFirst(int64_t count, const Fault& fault) = 0;
+
+  // Waits for all the work so far. Returns the milliseconds from its start to its end, transfers
+  // before it left out.
+  virtual absl::StatusOr<double> Finish() = 0;
+
+  // Transfers, which any number of threads may call at once. Each returns when it is done with the
+  // host's memory. None may be called in a dry run.
+
+  // From any host memory; the pieces are written one after another.
+  virtual absl::Status Upload(std::span<const ByteSpan> pieces, std::byte* to) = 0;
+  // At most kChunkBytes, to memory of the back end's choosing.
+  virtual absl::StatusOr<OwnedBytes> Download(const Buffer& from, int64_t offset,
+                                              int64_t bytes) = 0;
+  // Either way between the device and host memory, with no staging: fastest for memory that
+  // `Device::Register` has seen.
+  virtual absl::Status Copy(const std::byte* from, std::byte* to, int64_t bytes) = 0;
+};
+
+}  // namespace riffle::engine
+
+#endif  // RIFFLE_ENGINE_BACKEND_H_

@@ -1,0 +1,149 @@
+// The CPU as a device. Its back end works on the calling thread, with oneTBB's help for large jobs.
+
+#include "engine/device.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstring>
+#include <numeric>
+
+#include "engine/cpu/move.h"
+#include "engine/cpu/parallel.h"
+#include "engine/cpu/select.h"
+#include "proto/host_memory.h"
+#include "proto/status.h"
+
+namespace riffle::engine {
+namespace cpu {
+namespace {
+
+class CpuBackend final : public Backend {
+ public:
+  CpuBackend(const Tuning& tuning, Workspace workspace)
+      : tuning_(tuning), grain_(tuning.cpu.grain), workspace_(std::move(workspace)) {}
+
+  Workspace& workspace() override { return workspace_; }
+
+  absl::Status Select(const Selection& selection) override {
+    StartClock();
+    return cpu::Select(selection, tuning_, workspace_);
+  }
+  absl::Status Gather(const RowGather& gather) override {
+    return Do([&] { cpu::Gather(gather, grain_); });
+  }
+  absl::Status Transpose(const Transposition& transposition) override {
+    return Do([&] { cpu::Transpose(transposition, grain_); });
+  }
+  absl::Status CopyRows(const RowCopy& copy) override {
+    return Do([&] { cpu::CopyRows(copy, grain_); });
+  }
+  absl::Status RunningSum(int64_t* values, int64_t count) override {
+    return Do([&] { std::inclusive_scan(values, values + count, values); });
+  }
+
+  absl::Status ForEach(int64_t count, const Action& action) override {
+    const auto run = [&](const auto& act) {
+      ParallelFor(count, grain_, [act](int64_t i, int64_t end) {
+        for (; i < end; ++i) act(i);
+      });
+    };
+    return Do([&] { std::visit(run, action); });
+  }
+
+  absl::StatusOr<std::optional<int64_t>> FindFirst(int64_t count, const Fault& fault) override {
+    std::atomic<int64_t> first = count;
+    const auto search = [&](const auto& is_faulty) {
+      ParallelFor(count, grain_, [&first, is_faulty](int64_t i, int64_t end) {
+        while (i < end && !is_faulty(i)) ++i;
+        if (i == end) return;
+        for (int64_t seen = first; i < seen && !first.compare_exchange_weak(seen, i);) {
+        }
+      });
+    };
+    RETURN_IF_ERROR(Do([&] { std::visit(search, fault); }));
+    return first < count ? std::optional(first.load()) : std::nullopt;
+  }
+
+  absl::StatusOr<double> Finish() override {
+    if (!started_) return 0.0;
+    return std::chrono::duration<double, std::milli>(Clock::now() - *started_).count();
+  }
+
+  absl::Status Upload(std::span<const ByteSpan> pieces, std::byte* to) override {
+    for (const ByteSpan piece : pieces) to = std::ranges::copy(piece, to).out;
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<OwnedBytes> Download(const Buffer& from, int64_t offset, int64_t bytes) override {
+    return OwnedBytes{ByteSpan(from->data() + offset, bytes), from};
+  }
+
+  absl::Status Copy(const std::byte* from, std::byte* to, int64_t bytes) override {
+    cpu::CopyRows({.from = from, .rows = 1, .row_bytes = bytes, .to = to}, grain_);
+    return absl::OkStatus();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void StartClock() {
+    if (!started_) started_ = Clock::now();
+  }
+
+  // Work that needs no scratch and cannot fail.
+  absl::Status Do(absl::FunctionRef<void()> work) {
+    if (workspace_.dry()) return absl::OkStatus();
+    StartClock();
+    work();
+    return absl::OkStatus();
+  }
+
+  const Tuning& tuning_;
+  const int64_t grain_;
+  Workspace workspace_;
+  std::optional<Clock::time_point> started_;
+};
+
+class CpuDevice final : public Device {
+ public:
+  explicit CpuDevice(const DeviceOptions& options)
+      : info_{.id = "cpu",
+              .name = Text(Workers(), " cores"),
+              // Half, since clients on the same host hold their own copies.
+              .memory_limit = options.memory_limit.value_or(UsableHostBytes() / 2)},
+        tuning_(options.tuning),
+        memory_(info_.memory_limit) {}
+
+  const DeviceInfo& info() const override { return info_; }
+
+  absl::StatusOr<std::unique_ptr<Backend>> NewBackend(Reservation* reservation) override {
+    const auto allocate = [this](int64_t bytes) {
+      absl::StatusOr<std::shared_ptr<std::byte>> block = memory_.Allocate(bytes);
+      if (block.ok() && tuning_.poison) std::memset(block->get(), kPoisonByte, bytes);
+      return block;
+    };
+    return std::make_unique<CpuBackend>(tuning_, Workspace(allocate, reservation));
+  }
+
+  std::shared_ptr<std::byte> Register(std::shared_ptr<std::byte> memory, int64_t) override {
+    return memory;
+  }
+
+  void Trim() override { memory_.Trim(); }
+  absl::Status health() const override { return absl::OkStatus(); }
+
+ private:
+  const DeviceInfo info_;
+  const Tuning tuning_;
+  HostMemory memory_;
+};
+
+}  // namespace
+}  // namespace cpu
+
+std::unique_ptr<Device> OpenCpu(const DeviceOptions& options) {
+  return std::make_unique<cpu::CpuDevice>(options);
+}
+
+}  // namespace riffle::engine

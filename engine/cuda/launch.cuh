@@ -1,0 +1,106 @@
+// Kernels are structs: their fields are the arguments, `operator()` is the body, and `kMaxThreads`
+// bounds a block.
+
+#ifndef RIFFLE_ENGINE_CUDA_LAUNCH_CUH_
+#define RIFFLE_ENGINE_CUDA_LAUNCH_CUH_
+
+#include <algorithm>
+#include <cstdint>
+
+#include "engine/cuda/queue.h"
+#include "proto/bytes.h"
+
+namespace riffle::engine::cuda {
+
+struct Grid {
+  int64_t blocks;
+  int threads;
+  int shared_bytes = 0;
+};
+
+template <class Kernel>
+constexpr int MinBlocksOf() {
+  if constexpr (requires { Kernel::kMinBlocks; }) return Kernel::kMinBlocks;
+  return 1;
+}
+
+// From Hopper on, a kernel is scheduled while the one before it still runs, and waits here for its
+// results. That hides most of the gap between them.
+template <class Kernel>
+__global__ void __launch_bounds__(Kernel::kMaxThreads, MinBlocksOf<Kernel>())
+    Entry(const __grid_constant__ Kernel kernel) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+  kernel();
+}
+
+// Lets the kernel have all the shared memory, and says whether the code that was loaded waits.
+template <class Kernel>
+bool PrepareKernel(const Hardware& hardware) {
+  cudaFuncSetAttribute(Entry<Kernel>, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                       hardware.shared_bytes);
+  cudaFuncAttributes attributes{};
+  cudaFuncGetAttributes(&attributes, Entry<Kernel>);
+  return attributes.ptxVersion >= 90;
+}
+
+template <class Kernel>
+void Launch(Queue& queue, Grid grid, const Kernel& kernel) {
+  if (queue.dry()) return;
+  static const bool waits = PrepareKernel<Kernel>(queue.hardware());
+  queue.Enqueue([&](cudaStream_t stream) {
+    if (grid.blocks > INT32_MAX) return cudaErrorInvalidConfiguration;
+    cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
+    early.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t config{.gridDim = dim3(grid.blocks),
+                                    .blockDim = dim3(grid.threads),
+                                    .dynamicSmemBytes = static_cast<size_t>(grid.shared_bytes),
+                                    .stream = stream,
+                                    .attrs = &early,
+                                    .numAttrs = waits ? 1U : 0U};
+    return cudaLaunchKernelEx(&config, Entry<Kernel>, kernel);
+  });
+}
+
+// The block's dynamic shared memory.
+template <class T>
+__device__ T* SharedMemory() {
+  extern __shared__ uint4 dynamic_shared[];
+  return reinterpret_cast<T*>(dynamic_shared);
+}
+
+template <class Body>
+struct RangeKernel {
+  static constexpr int kMaxThreads = 256;
+
+  int64_t count;
+  Body body;
+
+  __device__ void operator()() const {
+    const int64_t stride = int64_t{gridDim.x} * kMaxThreads;
+#pragma unroll 1
+    for (int64_t i = int64_t{blockIdx.x} * kMaxThreads + threadIdx.x; i < count; i += stride)
+      body(i);
+  }
+};
+
+// Calls body(i) for every i below `count`.
+template <class Body>
+void LaunchRange(Queue& queue, int64_t count, const Body& body) {
+  constexpr int kThreads = RangeKernel<Body>::kMaxThreads;
+  const int64_t blocks =
+      std::min<int64_t>(CeilDiv(count, kThreads), queue.hardware().multiprocessors * 64);
+  Launch(queue, {blocks, kThreads}, RangeKernel<Body>{count, body});
+}
+
+// A 64-bit division takes several times as long as a 32-bit one.
+__device__ inline int64_t Divide(int64_t value, int64_t divisor) {
+  if ((value | divisor) >> 32 != 0) return value / divisor;
+  return static_cast<uint32_t>(value) / static_cast<uint32_t>(divisor);
+}
+
+}  // namespace riffle::engine::cuda
+
+#endif  // RIFFLE_ENGINE_CUDA_LAUNCH_CUH_

@@ -1,0 +1,29 @@
+// Backend's primitives on a CUDA queue.
+
+#ifndef RIFFLE_ENGINE_CUDA_PRIMITIVES_H_
+#define RIFFLE_ENGINE_CUDA_PRIMITIVES_H_
+
+#include "engine/backend.h"
+#include "engine/cuda/queue.h"
+
+namespace riffle::engine::cuda {
+
+// select/
+absl::Status Select(Queue& queue, const Selection& selection);
+
+// move.cu
+absl::Status Gather(Queue& queue, const RowGather& gather);
+absl::Status Transpose(Queue& queue, const Transposition& transposition);
+absl::Status CopyRows(Queue& queue, const RowCopy& copy);
+
+// ranges.cu
+absl::Status RunningSum(Queue& queue, int64_t* values, int64_t count);
+absl::Status ForEach(Queue& queue, int64_t count, const Action& action);
+absl::StatusOr<std::optional<int64_t>> FindFirst(Queue& queue, int64_t count, const Fault& fault);
+
+// Fails if this build has no code that the current card can run.
+absl::Status CheckKernelsLoad();
+
+}  // namespace riffle::engine::cuda
+
+#endif  // RIFFLE_ENGINE_CUDA_PRIMITIVES_H_

@@ -1,0 +1,38 @@
+#include "engine/cuda/queue.h"
+
+#include "proto/status.h"
+
+namespace riffle::engine::cuda {
+
+absl::StatusOr<TimedStream> TimedStream::Create() {
+  TimedStream timed;
+  ASSIGN_OR_RETURN(timed.stream, NewStream());
+  ASSIGN_OR_RETURN(timed.start, NewEvent(cudaEventDefault));
+  ASSIGN_OR_RETURN(timed.stop, NewEvent(cudaEventDefault));
+  return timed;
+}
+
+void Queue::Fill(void* memory, int byte, int64_t bytes) {
+  Enqueue([&](cudaStream_t stream) { return cudaMemsetAsync(memory, byte, bytes, stream); });
+}
+
+absl::Status Queue::Read(const void* from, void* to, int64_t bytes) {
+  Enqueue([&](cudaStream_t stream) {
+    return cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream);
+  });
+  Enqueue(cudaStreamSynchronize);
+  return status_;
+}
+
+absl::StatusOr<double> Queue::Finish() {
+  if (started_) Note(cudaEventRecord(stream_->stop.get(), stream()));
+  Note(cudaStreamSynchronize(stream()));
+  float milliseconds = 0;
+  if (started_ && status_.ok()) {
+    Note(cudaEventElapsedTime(&milliseconds, stream_->start.get(), stream_->stop.get()));
+  }
+  RETURN_IF_ERROR(status_);
+  return milliseconds;
+}
+
+}  // namespace riffle::engine::cuda

@@ -1,0 +1,83 @@
+// One plan's stream, memory and settings: all that the code which launches kernels needs.
+
+#ifndef RIFFLE_ENGINE_CUDA_QUEUE_H_
+#define RIFFLE_ENGINE_CUDA_QUEUE_H_
+
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "engine/cuda/runtime.h"
+#include "engine/tuning.h"
+#include "engine/workspace.h"
+
+namespace riffle::engine::cuda {
+
+struct Hardware {
+  int multiprocessors = 0;
+  int shared_bytes = 0;  // The most dynamic shared memory that one block may have.
+};
+
+// Static shared memory comes on top of dynamic; no kernel declares more than this.
+inline constexpr int kStaticSharedBytes = 8192;
+
+// A stream, with events that time a plan on it.
+struct TimedStream {
+  static absl::StatusOr<TimedStream> Create();
+
+  Stream stream;
+  Event start;
+  Event stop;
+};
+
+class Queue {
+ public:
+  // A dry queue has no stream, and launches nothing.
+  Queue(const Hardware& hardware, const Tuning& tuning, std::shared_ptr<TimedStream> stream,
+        Workspace workspace)
+      : hardware_(hardware),
+        tuning_(tuning),
+        stream_(std::move(stream)),
+        workspace_(std::move(workspace)) {}
+
+  const Hardware& hardware() const { return hardware_; }
+  const Tuning& tuning() const { return tuning_; }
+  Workspace& workspace() { return workspace_; }
+  bool dry() const { return workspace_.dry(); }
+
+  // For transfers, which are not timed.
+  cudaStream_t stream() const { return stream_->stream.get(); }
+
+  // Enqueues timed work, unless the queue is dry or has failed. `work` takes the stream and returns
+  // a cudaError_t. The first failure stays in `status`.
+  template <class Work>
+  void Enqueue(Work work) {
+    if (dry() || !status_.ok()) return;
+    if (!std::exchange(started_, true)) Note(cudaEventRecord(stream_->start.get(), stream()));
+    Note(work(stream()));
+  }
+
+  void Fill(void* memory, int byte, int64_t bytes);
+
+  // Waits for the work so far, then copies to the host. A dry queue leaves `to` as it is.
+  absl::Status Read(const void* from, void* to, int64_t bytes);
+
+  const absl::Status& status() const { return status_; }
+
+  // As Backend::Finish.
+  absl::StatusOr<double> Finish();
+
+ private:
+  void Note(cudaError_t error) { status_.Update(Check(error, "to run a step")); }
+
+  const Hardware& hardware_;
+  const Tuning& tuning_;
+  std::shared_ptr<TimedStream> stream_;
+  Workspace workspace_;
+  absl::Status status_;
+  bool started_ = false;
+};
+
+}  // namespace riffle::engine::cuda
+
+#endif  // RIFFLE_ENGINE_CUDA_QUEUE_H_

@@ -1,0 +1,237 @@
+// One round of Floyd and Rivest's selection, by the whole card.
+//
+// A random sample of each list's words gives a bracket that very likely holds the wanted rank. One
+// pass counts what lies below the bracket and keeps what lies within it. If the sample misled, a
+// block repairs that list by radix select, so the result never depends on the sample. Words all
+// differ, so neither does the chance of that depend on the data.
+//
+// Traffic: the input once, and the kept words.
+
+#ifndef RIFFLE_ENGINE_CUDA_SELECT_BRACKET_CUH_
+#define RIFFLE_ENGINE_CUDA_SELECT_BRACKET_CUH_
+
+#include <cmath>
+
+#include "engine/cuda/launch.cuh"
+#include "engine/cuda/words/narrow.cuh"
+
+namespace riffle::engine::cuda {
+
+// A feed gives each list's `ItemsAt(i)` and wanted `RankAt(i)`. What a round keeps feeds the next.
+template <class WordType>
+struct KeptWords {
+  using Word = WordType;
+  using Codec = WordCodec<Word>;
+
+  Word* words;
+  int64_t capacity;  // Of each list.
+  int64_t* lengths;
+  int64_t* ranks;
+
+  __device__ Items<Codec> ItemsAt(int64_t i) const {
+    return {{}, words + i * capacity, lengths[i]};
+  }
+  __device__ int64_t RankAt(int64_t i) const { return ranks[i]; }
+};
+
+template <class Word>
+struct Bracket {
+  Word low;
+  Word high;
+  Counter below;
+  int64_t length;  // Of the list that was sampled.
+};
+
+struct Sampling {
+  int samples;
+  float margin;     // In standard deviations.
+  bool keep_below;  // Whether the bracket starts at the least word.
+  uint64_t salt;
+
+  // How far from its expected value a count of samples may be. The constant covers small counts.
+  RIFFLE_HOST_DEVICE float Spread(float variance) const {
+    return margin * (sqrtf(variance) + margin / 3) + 1;
+  }
+
+  // What a bracket is expected to hold at most, for this rank (or any, if not `keep_below`).
+  int64_t Capacity(int64_t length, int64_t rank) const {
+    const double each = static_cast<double>(length) / samples;
+    const auto expected = static_cast<float>(keep_below ? static_cast<double>(rank + 1) / each : 0);
+    const float inside =
+        expected + (keep_below ? 1.25F * Spread(expected) : 2.5F * Spread(samples / 4.0F));
+    return static_cast<int64_t>((inside + Spread(inside)) * each) + 1;
+  }
+};
+
+template <class Feed, class Word = typename Feed::Codec::Word>
+struct DrawSample {
+  Feed feed;
+  Sampling sampling;
+  Word* sample;
+  Bracket<Word>* brackets;
+  KeptWords<Word> kept;
+
+  // One position from each of `samples` equal strata.
+  __device__ void operator()(int64_t i) const {
+    const int64_t list = Divide(i, sampling.samples);
+    const uint64_t stratum = i - list * sampling.samples;
+    const auto items = feed.ItemsAt(list);
+    uint64_t hash = (i ^ sampling.salt) * 0x9e3779b97f4a7c15;
+    hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
+    const uint64_t width = kGreatest<uint64_t> / sampling.samples;
+    const uint64_t fraction = stratum * width + __umul64hi(hash ^ hash >> 32, width);
+    sample[i] = items.WordAt(items.first + __umul64hi(fraction, items.length()));
+    if (stratum > 0) return;
+    brackets[list] = {.low = 0, .high = kGreatest<Word>, .below = 0, .length = items.length()};
+    kept.lengths[list] = 0;
+    kept.ranks[list] = feed.RankAt(list);
+  }
+};
+
+// A block for each end of each bracket.
+template <class Word>
+struct ChooseBracket {
+  static constexpr int kMaxThreads = 1024;
+
+  Sampling sampling;
+  const Word* sample;
+  Bracket<Word>* brackets;
+  const int64_t* ranks;
+
+  __device__ void operator()() const {
+    __shared__ uint32_t histogram[kMaxThreads];
+    const bool upper = sampling.keep_below || blockIdx.x % 2 == 0;
+    const int64_t list = sampling.keep_below ? blockIdx.x : blockIdx.x / 2;
+    Bracket<Word>& bracket = brackets[list];
+    const float share = static_cast<float>(ranks[list] + 1) / static_cast<float>(bracket.length);
+    const float expected = share * static_cast<float>(sampling.samples);
+    const float spread = sampling.Spread(expected * (1 - share));
+    const auto rank = static_cast<int>(floorf(upper ? expected + spread : expected - spread));
+    if (rank < 0 || rank >= sampling.samples) return;
+    const BlockItems<WordCodec<Word>> source{
+        {{}, sample + list * sampling.samples, sampling.samples}};
+    const auto window = Narrow(source, kGreatest<Word>, static_cast<uint32_t>(rank), histogram,
+                               [&](const auto& tried) { return tried.inside <= spread / 4; });
+    if (Thread() == 0) (upper ? bracket.high : bracket.low) = upper ? window.high : window.low;
+  }
+};
+
+template <class Feed, class Word = typename Feed::Codec::Word>
+struct KeepBracketed {
+  using Codec = typename Feed::Codec;
+  using Key = typename Codec::Key;
+  static constexpr int kMaxThreads = 256;
+  static constexpr int kPerVector = Items<Codec>::kPerVector;
+  // Each thread's items have a bit each in a 32-bit mask.
+  static constexpr int kLoads = std::min(32 / kPerVector, 8);
+  static constexpr int kTileVectors = kMaxThreads * kLoads;
+
+  Feed feed;
+  uint32_t tiles;  // For each list.
+  Bracket<Word>* brackets;
+  KeptWords<Word> kept;
+
+  __device__ static constexpr int OffsetOf(int bit) {
+    return bit / kPerVector * kWarp * kPerVector + bit % kPerVector;
+  }
+
+  // Which of a thread's items, the first at `position`, have a word of at most `bound`.
+  __device__ static uint32_t UpTo(const Codec& codec, const Key* keys, int64_t position,
+                                  Word bound) {
+    const Key last_key = codec.KeyOf(bound);
+    const auto last_tie =
+        static_cast<int>(std::clamp<int64_t>(codec.LastTieOf(bound) - position, -1, INT32_MAX));
+    uint32_t mask = 0;
+#pragma unroll
+    for (int bit = 0; bit < kLoads * kPerVector; ++bit) {
+      if (keys[bit] < last_key || (keys[bit] == last_key && OffsetOf(bit) <= last_tie))
+        mask |= 1U << bit;
+    }
+    return mask;
+  }
+
+  __device__ void operator()() const {
+    const int64_t list = blockIdx.x / tiles;
+    const Items<Codec> items = feed.ItemsAt(list);
+    const int64_t start = int64_t{blockIdx.x % tiles} * kTileVectors + Warp() * kWarp * kLoads;
+    if (start >= items.vector_count()) return;
+    const int64_t vector = start + Lane();
+    uint4 loaded[kLoads];
+#pragma unroll
+    for (int j = 0; j < kLoads; ++j) {
+      if (vector + j * kWarp < items.vector_count())
+        loaded[j] = __ldcs(items.vectors + vector + j * kWarp);
+    }
+    Key keys[kLoads * kPerVector];
+#pragma unroll
+    for (int bit = 0; bit < kLoads * kPerVector; ++bit) {
+      keys[bit] = items.KeyIn(loaded[bit / kPerVector], bit % kPerVector);
+    }
+    uint32_t valid = ~0U;
+    if (start == 0 || (start + kWarp * kLoads) * kPerVector > items.end) {
+      valid = 0;
+#pragma unroll 1
+      for (int j = 0; j < kLoads; ++j) valid |= items.ValidIn(vector + j * kWarp) << j * kPerVector;
+    }
+
+    Bracket<Word>& bracket = brackets[list];
+    const int64_t position = vector * kPerVector;
+    uint32_t inside = valid & UpTo(items.codec, keys, position, bracket.high);
+    if (const Word low = bracket.low; low > 0) {
+      const uint32_t below = valid & UpTo(items.codec, keys, position, low - 1);
+      inside &= ~below;
+      const uint32_t count = WarpSum(static_cast<uint32_t>(__popc(below)));
+      if (Lane() == 0 && count > 0) atomicAdd(&bracket.below, count);
+    }
+    if (!__any_sync(kAllLanes, inside != 0)) return;
+
+    const int mine = __popc(inside);
+    const int running = WarpRunningSum(mine);
+    Counter slot = 0;
+    if (Lane() == kWarp - 1)
+      slot = atomicAdd(reinterpret_cast<Counter*>(&kept.lengths[list]), running);
+    slot = __shfl_sync(kAllLanes, slot, kWarp - 1) + running - mine;
+    for (; inside != 0 && slot < kept.capacity; inside &= inside - 1) {
+      kept.words[list * kept.capacity + slot++] =
+          items.WordAt(position + OffsetOf(__ffs(inside) - 1));
+    }
+  }
+};
+
+// Makes each rank count from the first kept word, after mending any list whose bracket missed its
+// rank or held too much.
+template <class Feed, class Word = typename Feed::Codec::Word>
+struct RepairBracket {
+  static constexpr int kMaxThreads = 256;
+
+  Feed feed;
+  bool keep_below;
+  const Bracket<Word>* brackets;
+  KeptWords<Word> kept;
+
+  __device__ void operator()() const {
+    __shared__ Counter histogram[kMaxThreads];
+    __shared__ Counter found;
+    const int64_t list = blockIdx.x;
+    const Counter rank = feed.RankAt(list);
+    const Counter capacity = kept.capacity;
+    Counter below = brackets[list].below;
+    Counter length = kept.lengths[list];
+    if (rank < below || rank >= below + length || length > capacity) {
+      if (Thread() == 0) found = 0;
+      const BlockItems<typename Feed::Codec> source{feed.ItemsAt(list)};
+      const auto window = Narrow(source, kGreatest<Word>, rank, histogram, [&](const auto& tried) {
+        return (keep_below ? tried.below : 0) + tried.inside <= capacity;
+      });
+      below = keep_below ? 0 : window.below;
+      length = Collect(source, keep_below ? 0 : window.low, window.high,
+                       kept.words + list * kept.capacity, capacity, &found);
+      if (Thread() == 0) kept.lengths[list] = static_cast<int64_t>(length);
+    }
+    if (Thread() == 0) kept.ranks[list] = static_cast<int64_t>(rank - below);
+  }
+};
+
+}  // namespace riffle::engine::cuda
+
+#endif  // RIFFLE_ENGINE_CUDA_SELECT_BRACKET_CUH_

@@ -1,0 +1,144 @@
+// Chooses how to select from a batch of segments, and with what shape of launch.
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <optional>
+
+#include "engine/cuda/primitives.h"
+#include "engine/cuda/select/paths.h"
+#include "engine/cuda/words/word_size.h"
+
+namespace riffle::engine::cuda {
+namespace {
+
+constexpr int kMaxWarpK = 32;
+constexpr int kMinGroupShift = 2;
+constexpr int kMaxGroupShift = 7;
+constexpr int kMaxThreads = 1024;
+constexpr int64_t kSharedGroupBytes = 16 * kKiB;
+// Groups pay once there are this many for each one that is read again.
+constexpr int kGroupsPerK = 4;
+
+int Log2(double value) { return static_cast<int>(std::lround(std::log2(std::max(value, 1.0)))); }
+
+class BlockPlanner {
+ public:
+  BlockPlanner(const Queue& queue, const BatchSelection& job)
+      : tuning_(queue.tuning().cuda),
+        hardware_(queue.hardware()),
+        count_(job.batch.count),
+        length_(job.batch.max_length),
+        k_(job.selection.k),
+        last_only_(job.selection.wanted == Wanted::kLastOnly),
+        vectors_(MaxVectors(job.selection.order.dtype, length_)),
+        key_bytes_(std::max(WidthOf(job.selection.order.dtype), 4)),
+        word_bytes_(FitsNarrowWord(job.selection.order.dtype, length_, queue.tuning()) ? 8 : 16) {}
+
+  std::optional<BlockPlan> Plan() const {
+    const bool crowded =
+        static_cast<double>(count_) >= tuning_.crowded_segments * hardware_.multiprocessors;
+    const bool alone = length_ <= (crowded ? tuning_.crowded_block_length : tuning_.block_length);
+    if (k_ <= tuning_.block_k) {
+      BlockPlan plan = alone ? Alone() : AfterWholeCard();
+      plan.capacity = static_cast<int>(RoundUp(std::min(k_ + k_ / 2 + 64, length_), 2));
+      if (SizeSharedMemory(plan)) return plan;
+    }
+    if (!last_only_ || !alone) return std::nullopt;
+    BlockPlan plan{.threads = Alone().threads};
+    plan.capacity = plan.threads;
+    SizeSharedMemory(plan);
+    return plan;
+  }
+
+ private:
+  int64_t GroupsAt(int shift) const { return CeilDiv(vectors_, int64_t{1} << shift); }
+
+  // Small blocks hide each other's barriers; large ones fill the card when there are few.
+  BlockPlan Alone() const {
+    BlockPlan plan{.threads = std::clamp(1 << Log2(vectors_ / 16.0), 64, 256)};
+    while (plan.threads < kMaxThreads &&
+           (plan.threads * 4 < k_ ||
+            (2 * plan.threads <= vectors_ &&
+             2 * count_ * plan.threads <= int64_t{hardware_.multiprocessors} * kMaxThreads))) {
+      plan.threads *= 2;
+    }
+    const double groups = std::max(2.0 * kGroupsPerK * k_, 4.0 * plan.threads);
+    int shift = std::clamp(Log2(vectors_ / groups), kMinGroupShift, kMaxGroupShift);
+    while (GroupsAt(shift) * key_bytes_ > kSharedGroupBytes + 64) ++shift;
+    if (shift <= kMaxGroupShift && GroupsAt(shift) >= 2 * k_) plan.group_shift = shift;
+    return plan;
+  }
+
+  // The finishing block is limited by the bytes that it reads, so each level gets an equal part:
+  // the top level three times, and k nodes' children on each level below.
+  BlockPlan AfterWholeCard() const {
+    BlockPlan plan{.threads = count_ <= hardware_.multiprocessors ? kMaxThreads : kMaxThreads / 2};
+    const auto k = static_cast<double>(k_);
+    const auto vectors = static_cast<double>(vectors_);
+    // Smaller groups' keys would pass a tenth of the input.
+    const int least_shift = kMinGroupShift + 1;
+    const auto clamped = [&](int shift) { return std::clamp(shift, least_shift, kMaxGroupShift); };
+    plan.group_shift = clamped(Log2(std::sqrt(3.0 * key_bytes_ * vectors / (kVectorBytes * k))));
+    plan.tile_shift = std::countr_zero<unsigned>(kTileStepVectors);
+    if (GroupsAt(plan.group_shift) < 2 * k_) return {.threads = plan.threads};
+    if (GroupsAt(plan.group_shift) <= tuning_.one_level_groups ||
+        GroupsAt(plan.tile_shift) < kGroupsPerK * k_) {
+      return plan;
+    }
+    const double level_bytes =
+        std::cbrt(3.0 * key_bytes_ * key_bytes_ * kVectorBytes * k * k * vectors);
+    const double tiles = std::max({level_bytes / (3 * key_bytes_), kGroupsPerK * k,
+                                   // Short tiles keep the card busy to the end.
+                                   32.0 * hardware_.multiprocessors / static_cast<double>(count_)});
+    plan.two_levels = true;
+    plan.tile_shift = std::max(plan.tile_shift, Log2(vectors / tiles));
+    // Every group's key is written, which slows the main pass, so lean to larger groups.
+    plan.group_shift = std::max(clamped(Log2(level_bytes / (kVectorBytes * k)) + 1), 5);
+    return plan;
+  }
+
+  bool SizeSharedMemory(BlockPlan& plan) const {
+    const int64_t groups =
+        plan.group_shift > 0 && plan.tile_shift == 0 ? GroupsAt(plan.group_shift) : 0;
+    plan.shared_bytes = 2 * plan.capacity * word_bytes_ + 4 * plan.threads +
+                        static_cast<int>(RoundUp(groups * key_bytes_, kVectorBytes));
+    return plan.shared_bytes <= hardware_.shared_bytes;
+  }
+
+  const CudaTuning& tuning_;
+  const Hardware& hardware_;
+  const int64_t count_;
+  const int64_t length_;
+  const int64_t k_;
+  const bool last_only_;
+  const int64_t vectors_;
+  const int key_bytes_;
+  const int word_bytes_;
+};
+
+absl::Status SelectFromBatch(Queue& queue, const BatchSelection& job) {
+  const CudaTuning& tuning = queue.tuning().cuda;
+  if (job.batch.max_length <= tuning.tiny_length) {
+    SelectByThreads(queue, job);
+  } else if (job.batch.max_length <= tuning.warp_length && job.selection.k <= kMaxWarpK) {
+    SelectByWarps(queue, job);
+  } else if (const std::optional<BlockPlan> plan = BlockPlanner(queue, job).Plan()) {
+    return SelectByBlocks(queue, job, *plan);
+  } else {
+    return SelectByBrackets(queue, job);
+  }
+  return queue.status();
+}
+
+}  // namespace
+
+absl::Status Select(Queue& queue, const Selection& selection) {
+  return ForEachBatch(queue, selection.segments, [&](const Batch& batch) {
+    BatchSelection job{selection, batch};
+    job.selection.k = std::min(selection.k, batch.max_length);
+    return SelectFromBatch(queue, job);
+  });
+}
+
+}  // namespace riffle::engine::cuda

@@ -1,0 +1,35 @@
+// The sizes of vectors and words, for host code that plans a launch.
+
+#ifndef RIFFLE_ENGINE_CUDA_WORDS_WORD_SIZE_H_
+#define RIFFLE_ENGINE_CUDA_WORDS_WORD_SIZE_H_
+
+#include <bit>
+#include <cstdint>
+
+#include "engine/tuning.h"
+#include "proto/bytes.h"
+#include "riffle/dtype.h"
+
+namespace riffle::engine::cuda {
+
+inline constexpr int kVectorBytes = 16;
+
+// The most vectors that a segment can touch, starting anywhere in the first.
+inline int64_t MaxVectors(Dtype dtype, int64_t max_length) {
+  return CeilDiv((max_length - 1) * WidthOf(dtype), kVectorBytes) + 1;
+}
+
+// Positions count from the start of a segment's first vector, so they may pass its length a little.
+inline int PositionBits(int64_t max_length) {
+  return static_cast<int>(std::bit_width<uint64_t>(max_length + kVectorBytes - 2));
+}
+
+inline bool FitsNarrowWord(Dtype dtype, int64_t max_length, const Tuning& tuning) {
+  // No card holds the 2^48 elements that would take 8- or 16-bit keys past 64 bits.
+  const int width = WidthOf(dtype);
+  return width < 4 || 8 * width + PositionBits(max_length) <= tuning.narrow_word_bits;
+}
+
+}  // namespace riffle::engine::cuda
+
+#endif  // RIFFLE_ENGINE_CUDA_WORDS_WORD_SIZE_H_

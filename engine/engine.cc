@@ -1,0 +1,98 @@
+#include "engine/engine.h"
+
+#include <algorithm>
+
+#include "proto/status.h"
+
+namespace riffle::engine {
+namespace {
+
+struct Footprint {
+  int64_t peak_bytes = 0;
+  int64_t returned_bytes = 0;
+};
+
+absl::Status AllocateInputs(Backend& backend, std::vector<Tensor>& inputs) {
+  for (Tensor& input : inputs) {
+    if (input) continue;
+    ASSIGN_OR_RETURN(input.buffer, backend.workspace().Allocate(input.type.bytes()));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Footprint> DryRun(const v1::Plan& plan, const Program& program, Device& device,
+                                 std::vector<Tensor> inputs) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<Backend> backend, device.NewBackend(nullptr));
+  RETURN_IF_ERROR(AllocateInputs(*backend, inputs));
+  ASSIGN_OR_RETURN(const std::vector<Tensor> outputs,
+                   program.Run(*backend, std::move(inputs), [] { return false; }));
+  Footprint footprint{.peak_bytes = backend->workspace().peak_bytes()};
+  for (int i = 0; i < plan.outputs_size(); ++i) {
+    if (!plan.outputs(i).has_keep()) footprint.returned_bytes += outputs[i].type.bytes();
+  }
+  return footprint;
+}
+
+bool UsesResidents(const v1::Plan& plan) {
+  return std::ranges::any_of(plan.inputs(), &v1::Tensor::has_resident) ||
+         std::ranges::any_of(plan.outputs(), &v1::Output::has_keep);
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Tensor>> Job::Run(Abandoned abandoned) {
+  ASSIGN_OR_RETURN(std::vector<Tensor> outputs,
+                   program_.Run(*backend_, std::move(inputs_), abandoned));
+  ASSIGN_OR_RETURN(compute_ms_, backend_->Finish());
+  for (int i = 0; i < plan_.outputs_size(); ++i) {
+    if (plan_.outputs(i).has_keep()) outputs[i].buffer->MakeResident(reservation_);
+  }
+  // Other plans need not wait for a slow download to get the scratch.
+  reservation_.ShrinkTo(backend_->workspace().live_bytes());
+  pinned_.clear();
+  return outputs;
+}
+
+Engine::Engine(std::unique_ptr<Device> device, int64_t cpu_below)
+    : device_(std::move(device)),
+      budget_(device_->info().memory_limit),
+      cpu_below_(device_->info().id == "cpu" ? 0 : cpu_below),
+      host_(OpenCpu({})),
+      host_budget_(host_->info().memory_limit) {}
+
+absl::StatusOr<std::unique_ptr<Job>> Engine::Admit(const v1::Plan& plan, std::vector<Tensor> inputs,
+                                                   int64_t max_output_bytes, Abandoned abandoned) {
+  RETURN_IF_ERROR(device_->health());
+  ASSIGN_OR_RETURN(Program program, Program::Compile(plan));
+
+  int64_t input_bytes = 0;
+  for (const Tensor& input : inputs) input_bytes += input.type.bytes();
+  bool on_host = input_bytes < cpu_below_ && !UsesResidents(plan);
+  Footprint footprint;
+  if (on_host) {
+    ASSIGN_OR_RETURN(footprint, DryRun(plan, program, *host_, inputs));
+    // Small inputs and outputs can still have large tensors between them.
+    on_host = input_bytes + footprint.returned_bytes < cpu_below_ &&
+              footprint.peak_bytes / 32 < cpu_below_;
+  }
+  if (!on_host) {
+    ASSIGN_OR_RETURN(footprint, DryRun(plan, program, *device_, inputs));
+  }
+  if (footprint.returned_bytes > max_output_bytes) {
+    return Error(absl::StatusCode::kOutOfRange, "the outputs may come to ",
+                 FormatBytes(footprint.returned_bytes), ", over the ",
+                 FormatBytes(max_output_bytes), " that this call can return; use RunStream");
+  }
+
+  Device& device = on_host ? *host_ : *device_;
+  ASSIGN_OR_RETURN(Reservation reservation,
+                   (on_host ? host_budget_ : budget_).Reserve(footprint.peak_bytes, abandoned));
+  auto job = std::make_unique<Job>(plan, std::move(program), device, std::move(reservation));
+  ASSIGN_OR_RETURN(job->backend_, device.NewBackend(&job->reservation_));
+  job->pinned_ = inputs;
+  job->inputs_ = std::move(inputs);
+  RETURN_IF_ERROR(AllocateInputs(*job->backend_, job->inputs_));
+  return job;
+}
+
+}  // namespace riffle::engine

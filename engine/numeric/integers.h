@@ -1,0 +1,51 @@
+// Arrays of integers whose width is known only at run time.
+
+#ifndef RIFFLE_ENGINE_NUMERIC_INTEGERS_H_
+#define RIFFLE_ENGINE_NUMERIC_INTEGERS_H_
+
+#include <cstdint>
+
+#include "engine/numeric/host_device.h"
+
+namespace riffle::engine {
+
+// Reads any integer dtype as int64. A uint64 that does not fit becomes the greatest int64.
+struct IntegerReader {
+  const void* data = nullptr;
+  int width = 8;
+  bool is_signed = true;
+
+  RIFFLE_HOST_DEVICE int64_t operator[](int64_t i) const {
+    if (width == 1) return Narrow<int8_t, uint8_t>(i);
+    if (width == 2) return Narrow<int16_t, uint16_t>(i);
+    if (width == 4) return Narrow<int32_t, uint32_t>(i);
+    const int64_t value = static_cast<const int64_t*>(data)[i];
+    return value < 0 && !is_signed ? INT64_MAX : value;
+  }
+
+ private:
+  template <class Signed, class Unsigned>
+  RIFFLE_HOST_DEVICE int64_t Narrow(int64_t i) const {
+    const Unsigned bits = static_cast<const Unsigned*>(data)[i];
+    return is_signed ? int64_t{static_cast<Signed>(bits)} : int64_t{bits};
+  }
+};
+
+// Writes indices as int32 or int64; or nowhere, if nobody wants them.
+struct IndexWriter {
+  void* data = nullptr;
+  int width = 8;
+
+  RIFFLE_HOST_DEVICE void Set(int64_t i, int64_t index) const {
+    if (data == nullptr) return;
+    if (width == 4) {
+      static_cast<int32_t*>(data)[i] = static_cast<int32_t>(index);
+    } else {
+      static_cast<int64_t*>(data)[i] = index;
+    }
+  }
+};
+
+}  // namespace riffle::engine
+
+#endif  // RIFFLE_ENGINE_NUMERIC_INTEGERS_H_

@@ -1,0 +1,30 @@
+// Rows, an axis, ragged groups and a whole tensor are all segments of one flat array.
+
+#ifndef RIFFLE_ENGINE_NUMERIC_SEGMENTS_H_
+#define RIFFLE_ENGINE_NUMERIC_SEGMENTS_H_
+
+#include <cstdint>
+
+#include "engine/numeric/host_device.h"
+
+namespace riffle::engine {
+
+struct Segments {
+  int64_t count = 0;
+  // The length of each or, if ragged, of all together.
+  int64_t length = 0;
+  bool ragged = false;
+  // If ragged, count + 1 checked positions in the device's memory.
+  const int64_t* offsets = nullptr;
+
+  int64_t elements() const { return ragged ? length : count * length; }
+
+  RIFFLE_HOST_DEVICE int64_t BeginOf(int64_t i) const { return ragged ? offsets[i] : i * length; }
+  RIFFLE_HOST_DEVICE int64_t LengthOf(int64_t i) const {
+    return ragged ? offsets[i + 1] - offsets[i] : length;
+  }
+};
+
+}  // namespace riffle::engine
+
+#endif  // RIFFLE_ENGINE_NUMERIC_SEGMENTS_H_

@@ -1,0 +1,76 @@
+// What an operation in engine/ops sees, and how it makes itself known.
+//
+//   absl::StatusOr<Results> Reverse(Context& context, const v1::Reverse& step) { ... }
+//   const bool kRegistered = Register(Reverse, {"values"});
+
+#ifndef RIFFLE_ENGINE_OPERATION_H_
+#define RIFFLE_ENGINE_OPERATION_H_
+
+#include <functional>
+#include <string_view>
+#include <typeindex>
+#include <utility>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/status/statusor.h"
+#include "engine/backend.h"
+#include "engine/tensor.h"
+#include "riffle/v1/operations.pb.h"
+
+namespace riffle::engine {
+
+// In the order of the registered names. Trailing ones that a step does not have are left out.
+using Results = absl::InlinedVector<Tensor, 3>;
+
+class Context {
+ public:
+  virtual ~Context() = default;
+
+  virtual Backend& backend() = 0;
+
+  // The tensor that one of the step's fields refers to.
+  virtual const Tensor& operand(const v1::Value& value) const = 0;
+
+  // Whether anything uses the step's result of this name.
+  virtual bool wants(std::string_view result) const = 0;
+
+  // Waits for a size that the device has computed. A dry run gets `most`.
+  virtual absl::StatusOr<int64_t> ReadSize(const Tensor& sizes, int64_t position, int64_t most) = 0;
+
+  // False in a dry run after `ReadSize`, where lengths are only upper bounds. A check that lengths
+  // are equal must then wait for the real run.
+  virtual bool lengths_are_exact() const = 0;
+
+  absl::StatusOr<Tensor> Allocate(TensorType type) {
+    return backend().workspace().Allocate(std::move(type));
+  }
+
+  // Nothing, if nobody wants the result.
+  absl::StatusOr<Tensor> AllocateIfWanted(std::string_view result, TensorType type) {
+    if (wants(result)) return Allocate(std::move(type));
+    return Tensor{std::move(type), nullptr};
+  }
+};
+
+struct Operation {
+  std::vector<std::string_view> results;
+  std::function<absl::StatusOr<Results>(Context&, const google::protobuf::Message&)> run;
+};
+
+// By the type of the operation's message.
+bool RegisterOperation(std::type_index message, Operation operation);
+const Operation* FindOperation(std::type_index message);
+
+template <class Step>
+bool Register(absl::StatusOr<Results> (*run)(Context&, const Step&),
+              std::vector<std::string_view> results) {
+  const auto run_message = [run](Context& context, const google::protobuf::Message& step) {
+    return run(context, static_cast<const Step&>(step));
+  };
+  return RegisterOperation(typeid(Step), {std::move(results), run_message});
+}
+
+}  // namespace riffle::engine
+
+#endif  // RIFFLE_ENGINE_OPERATION_H_

@@ -1,0 +1,76 @@
+#include "engine/ops/arguments.h"
+
+#include "absl/strings/str_join.h"
+#include "proto/status.h"
+
+namespace riffle::engine {
+
+absl::StatusOr<AxisSplit> SplitAt(const Shape& shape, int64_t axis) {
+  const int64_t rank = std::ssize(shape);
+  if (rank == 0) return Invalid("axis is ", axis, ", but a scalar has no axes");
+  if (axis < -rank || axis >= rank) {
+    return Invalid("axis is ", axis, "; for shape ", ToString(shape), " it must be from ", -rank,
+                   " to ", rank - 1);
+  }
+  AxisSplit split{.axis = static_cast<int>(axis < 0 ? axis + rank : axis)};
+  split.length = shape[split.axis];
+  for (int i = 0; i < split.axis; ++i) split.outer *= shape[i];
+  for (int i = split.axis + 1; i < rank; ++i) split.inner *= shape[i];
+  return split;
+}
+
+absl::StatusOr<KeyOrder> OrderOf(const Tensor& keys, bool descending, bool nans_first) {
+  if (KindOf(keys.type.dtype) == DtypeKind::kComplex) {
+    return Invalid("dtype ", keys.type.dtype_name(),
+                   " has no order; keys must be bools, integers, floats or times");
+  }
+  return KeyOrder{keys.type.dtype, descending, nans_first};
+}
+
+absl::StatusOr<IntegerReader> ReadIntegers(std::string_view name, const Tensor& tensor) {
+  const Dtype dtype = tensor.type.dtype;
+  if (!IsInteger(dtype)) {
+    return Invalid(name, " has dtype ", tensor.type.dtype_name(), "; it must be an integer dtype");
+  }
+  return IntegerReader{tensor.data(), WidthOf(dtype), KindOf(dtype) == DtypeKind::kSigned};
+}
+
+absl::StatusOr<Dtype> IndexDtype(bool int32, int64_t length) {
+  if (!int32) return Dtype::kInt64;
+  if (length - 1 <= INT32_MAX) return Dtype::kInt32;
+  return Invalid("index_dtype is int32, but indices go up to ", length - 1, "; use int64");
+}
+
+std::string ElementName(std::string_view name, const Shape& shape, int64_t position) {
+  if (shape.empty()) return std::string(name);
+  Shape index(shape.size());
+  for (size_t axis = shape.size(); axis-- > 0; position /= shape[axis]) {
+    index[axis] = position % shape[axis];
+  }
+  return Text(name, "[", absl::StrJoin(index, ", "), "]");
+}
+
+absl::StatusOr<std::string> IntegerAt(Context& context, const Tensor& tensor, int64_t position) {
+  const int width = WidthOf(tensor.type.dtype);
+  uint64_t bits = 0;
+  RETURN_IF_ERROR(context.backend().Copy(tensor.data() + position * width,
+                                         reinterpret_cast<std::byte*>(&bits), width));
+  if (KindOf(tensor.type.dtype) == DtypeKind::kUnsigned) return Text(bits);
+  const int unused_bits = 64 - 8 * width;
+  return Text(static_cast<int64_t>(bits << unused_bits) >> unused_bits);
+}
+
+absl::StatusOr<IntegerReader> CheckIndices(Context& context, const Tensor& indices,
+                                           int64_t length) {
+  ASSIGN_OR_RETURN(const IntegerReader reader, ReadIntegers("indices", indices));
+  if (indices.type.elements() == 0) return reader;
+  ASSIGN_OR_RETURN(
+      const std::optional<int64_t> bad,
+      context.backend().FindFirst(indices.type.elements(), IndexOutOfRange{reader, length}));
+  if (!bad) return reader;
+  ASSIGN_OR_RETURN(const std::string value, IntegerAt(context, indices, *bad));
+  return Invalid(ElementName("indices", indices.type.shape, *bad), " is ", value,
+                 ", out of range for an axis of length ", length);
+}
+
+}  // namespace riffle::engine

@@ -1,0 +1,35 @@
+// The slices of a tensor at given indices along an axis.
+
+#include "engine/operation.h"
+#include "engine/ops/arguments.h"
+#include "proto/status.h"
+
+namespace riffle::engine {
+namespace {
+
+absl::StatusOr<Results> Take(Context& context, const v1::Take& step) {
+  const Tensor x = step.flat() ? Flattened(context.operand(step.x())) : context.operand(step.x());
+  const Tensor& indices = context.operand(step.indices());
+  ASSIGN_OR_RETURN(const AxisSplit split, SplitAt(x.type.shape, step.flat() ? 0 : step.axis()));
+  ASSIGN_OR_RETURN(const IntegerReader reader, CheckIndices(context, indices, split.length));
+
+  Shape shape = x.type.shape;
+  shape.insert(shape.erase(shape.begin() + split.axis), indices.type.shape.begin(),
+               indices.type.shape.end());
+  ASSIGN_OR_RETURN(Tensor taken, context.Allocate(x.type.WithShape(std::move(shape))));
+  if (taken.type.elements() > 0) {
+    RETURN_IF_ERROR(context.backend().Gather({.from = x.data(),
+                                              .outer = split.outer,
+                                              .length = split.length,
+                                              .row_bytes = split.inner * WidthOf(x.type.dtype),
+                                              .indices = reader,
+                                              .count = indices.type.elements(),
+                                              .to = taken.data()}));
+  }
+  return Results{std::move(taken)};
+}
+
+const bool kRegistered = Register(Take, {"values"});
+
+}  // namespace
+}  // namespace riffle::engine

@@ -1,0 +1,53 @@
+// Every size at which a back end changes its method. Results never depend on them; tests lower them
+// so that small inputs reach every path.
+
+#ifndef RIFFLE_ENGINE_TUNING_H_
+#define RIFFLE_ENGINE_TUNING_H_
+
+#include <cstdint>
+
+namespace riffle::engine {
+
+struct CpuTuning {
+  // The elements that make a task worth another thread.
+  int64_t grain = 1 << 16;
+  // Up to this k, selection goes by each group's best key.
+  int64_t grouped_k = 1 << 16;
+  // For a larger k, the longest segment that is partitioned whole rather than narrowed first.
+  int64_t direct_length = 1 << 16;
+};
+
+struct CudaTuning {
+  // The longest segments for a thread an element (at most 32) and a warp each (at most 1024).
+  int64_t tiny_length = 32;
+  int64_t warp_length = 1024;
+  // The largest k that one block finishes, if the card's shared memory allows.
+  int64_t block_k = 4096;
+  // A block streams a whole segment itself if it is this short, or if there are this many segments
+  // a multiprocessor and it is no longer than `crowded_block_length`.
+  int64_t block_length = 1 << 15;
+  double crowded_segments = 1.5;
+  int64_t crowded_block_length = 1 << 19;
+  // Above this many groups, a segment's best keys get a second, coarser level.
+  int64_t one_level_groups = 8192;
+  // A sampled bracket: the most samples, and its margin in standard deviations.
+  int64_t samples = 1 << 15;
+  double sample_margin = 5;
+  // The words that one block sorts before merging takes over: a power of two, at most 2048.
+  int64_t sort_tile = 2048;
+};
+
+struct Tuning {
+  CpuTuning cpu;
+  CudaTuning cuda;
+  // Key and position share a 64-bit word when they need no more bits than this, else 128 bits.
+  int narrow_word_bits = 64;
+  // Fill new memory with a pattern, so that a byte that was never written shows.
+  bool poison = false;
+};
+
+inline constexpr int kPoisonByte = 0xa5;
+
+}  // namespace riffle::engine
+
+#endif  // RIFFLE_ENGINE_TUNING_H_
