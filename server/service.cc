@@ -1,0 +1,117 @@
+#include "server/service.h"
+
+#include <spdlog/spdlog.h>
+
+#include "proto/status.h"
+#include "server/call.h"
+#include "server/numbers.h"
+
+namespace riffle::server {
+namespace {
+
+// Leaves room in a 4 MiB reply for the outputs' descriptions.
+constexpr uint64_t kMaxInlineOutputBytes = 3 * kMiB;
+// The most that a byte grows by in a list of numbers: -1 as an int8 takes ten.
+constexpr uint64_t kNumberExpansion = 10;
+
+grpc::Status Reply(grpc::ServerContext& context, const absl::Status& status) {
+  if (status.ok()) return grpc::Status::OK;
+  const bool ours = absl::IsInternal(status) || absl::IsUnavailable(status);
+  spdlog::log(ours ? spdlog::level::err : spdlog::level::debug, "a call failed: {}",
+              status.ToString());
+  if (IsPermanent(status)) context.AddTrailingMetadata(kPermanent, "1");
+  return {static_cast<grpc::StatusCode>(status.code()), Text(status.message())};
+}
+
+}  // namespace
+
+Service::Service(engine::Engine& engine, Store& store, Streams& streams)
+    : engine_(engine), store_(store), streams_(streams) {
+  ServeFrames("RunStream", &Streams::RunStream);
+  ServeFrames("Join", &Streams::Join);
+}
+
+// Replaces a generated handler by one that leaves messages unparsed, as generated code does for
+// its own streamed methods.
+void Service::ServeFrames(const std::string& method, StreamHandler handler) {
+  const auto* service = v1::RunRequest::descriptor()->file()->service(0);
+  MarkMethodStreamed(
+      service->FindMethodByName(method)->index(),
+      new grpc::internal::BidiStreamingHandler<Streams, grpc::ByteBuffer, grpc::ByteBuffer>(
+          [handler](Streams* streams, grpc::ServerContext* context, FrameStream* stream) {
+            return Reply(*context, (streams->*handler)(*context, *stream));
+          },
+          &streams_));
+}
+
+grpc::Status Service::Run(grpc::ServerContext* context, const v1::RunRequest* request,
+                          v1::RunResponse* response) {
+  return Reply(*context, RunInline(*context, *request, *response->mutable_result()));
+}
+
+absl::Status Service::RunInline(grpc::ServerContext& context, const v1::RunRequest& request,
+                                v1::Result& result) {
+  uint64_t max_bytes = kMaxInlineOutputBytes / (request.as_numbers() ? kNumberExpansion : 1);
+  if (request.max_output_bytes() > 0) max_bytes = std::min(max_bytes, request.max_output_bytes());
+  const auto abandoned = [&] { return context.IsCancelled(); };
+  ASSIGN_OR_RETURN(
+      const std::shared_ptr<Call> call,
+      Call::Admit(engine_, store_, request.plan(), static_cast<int64_t>(max_bytes), abandoned));
+  ASSIGN_OR_RETURN(result, call->Compute(abandoned));
+
+  const Clock::time_point computed = Clock::now();
+  for (;;) {
+    ASSIGN_OR_RETURN(const std::optional<OutputChunk> chunk, call->TakeChunk());
+    if (!chunk) break;
+    const ByteSpan bytes = chunk->data.bytes;
+    result.mutable_outputs(static_cast<int>(chunk->tensor))
+        ->mutable_data()
+        ->append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  }
+  result.set_download_ms(MillisecondsBetween(computed, Clock::now()));
+  for (v1::Tensor& output : *result.mutable_outputs()) {
+    if (request.as_numbers() && !output.has_resident()) {
+      UnpackNumbers(static_cast<Dtype>(output.dtype()), output);
+    }
+  }
+  return absl::OkStatus();
+}
+
+grpc::Status Service::Release(grpc::ServerContext* /*context*/, const v1::ReleaseRequest* request,
+                              v1::ReleaseResponse* response) {
+  uint32_t released = 0;
+  for (const v1::Resident& tensor : request->tensors()) released += store_.Release(tensor) ? 1 : 0;
+  response->set_released(released);
+  return grpc::Status::OK;
+}
+
+grpc::Status Service::Renew(grpc::ServerContext* /*context*/, const v1::RenewRequest* request,
+                            v1::RenewResponse* response) {
+  for (const std::string& handle : request->handles()) store_.Renew(handle);
+  response->set_lease_seconds(store_.lease_seconds());
+  return grpc::Status::OK;
+}
+
+grpc::Status Service::List(grpc::ServerContext* context, const v1::ListRequest* request,
+                           v1::ListResponse* response) {
+  absl::StatusOr<v1::ListResponse> listed = store_.List(request->name());
+  if (listed.ok()) response->Swap(&*listed);
+  return Reply(*context, listed.status());
+}
+
+grpc::Status Service::Info(grpc::ServerContext* /*context*/, const v1::InfoRequest* /*request*/,
+                           v1::InfoResponse* response) {
+  const engine::Budget::Usage usage = engine_.usage();
+  response->set_version(RIFFLE_VERSION);
+  response->set_instance_id(store_.instance_id());
+  response->set_device(engine_.device().info().id);
+  response->set_device_name(engine_.device().info().name);
+  response->set_memory_limit(usage.limit);
+  response->set_memory_used(usage.used);
+  response->set_memory_resident(usage.resident);
+  response->set_resident_tensors(store_.size());
+  response->set_lease_seconds(store_.lease_seconds());
+  return grpc::Status::OK;
+}
+
+}  // namespace riffle::server

@@ -1,0 +1,53 @@
+// The streaming RPCs. Each runs top to bottom on a thread of its own, so a bulk transfer or a wait
+// for memory holds up no other call, and cancellation is an early return.
+
+#ifndef RIFFLE_SERVER_STREAMS_H_
+#define RIFFLE_SERVER_STREAMS_H_
+
+#include <grpcpp/server_context.h>
+#include <grpcpp/support/sync_stream.h>
+
+#include <memory>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/synchronization/mutex.h"
+#include "engine/engine.h"
+#include "server/call.h"
+#include "server/segments.h"
+#include "server/store.h"
+
+namespace riffle::server {
+
+using FrameStream = grpc::ServerReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
+
+// Thread-safe.
+class Streams {
+ public:
+  Streams(engine::Engine& engine, Store& store, const Segments& segments)
+      : engine_(engine), store_(store), segments_(segments) {}
+
+  absl::Status RunStream(grpc::ServerContext& context, FrameStream& stream);
+  absl::Status Join(grpc::ServerContext& context, FrameStream& stream);
+
+  // Ends the calls that have waited this long for their clients, and frees their memory.
+  void CancelStalled(absl::Duration patience);
+
+ private:
+  class Lane;
+
+  absl::Status Carry(Lane& lane, const std::string& call_id);
+  std::shared_ptr<Call> FindCall(const std::string& id);
+
+  engine::Engine& engine_;
+  Store& store_;
+  const Segments& segments_;
+  absl::Mutex mutex_;
+  absl::flat_hash_map<std::string, std::shared_ptr<Call>> calls_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_set<Lane*> lanes_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace riffle::server
+
+#endif  // RIFFLE_SERVER_STREAMS_H_
