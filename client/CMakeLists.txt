@@ -1,0 +1,14 @@
+# Everything but the choice of how gRPC is linked.
+file(GLOB client_sources CONFIGURE_DEPENDS *.cc)
+add_library(riffle_client_code STATIC ${client_sources})
+target_include_directories(riffle_client_code PUBLIC include)
+target_link_libraries(riffle_client_code PUBLIC riffle_wire)
+
+add_library(riffle_client INTERFACE)
+target_link_libraries(riffle_client INTERFACE riffle_client_code riffle_wire gRPC::grpc++)
+add_library(riffle::client ALIAS riffle_client)
+
+add_subdirectory(cli)
+if(RIFFLE_PYTHON)
+  add_subdirectory(python)
+endif()

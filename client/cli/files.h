@@ -1,0 +1,39 @@
+// Reading whole files, and writing them whole or not at all.
+
+#ifndef RIFFLE_CLIENT_CLI_FILES_H_
+#define RIFFLE_CLIENT_CLI_FILES_H_
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "proto/bytes.h"
+
+namespace riffle::cli {
+
+// A regular file is mapped. "-" is standard input.
+absl::StatusOr<OwnedBytes> ReadFile(const std::string& path);
+
+// Files that appear only on `Commit`, after all of them have been written.
+class PendingFiles {
+ public:
+  PendingFiles() = default;
+  PendingFiles(const PendingFiles&) = delete;
+  PendingFiles& operator=(const PendingFiles&) = delete;
+  ~PendingFiles();
+
+  absl::Status Write(const std::string& path, std::span<const ByteSpan> contents);
+  absl::Status Commit();
+
+ private:
+  struct File {
+    std::string path;
+    std::string draft;
+  };
+  std::vector<File> files_;
+};
+
+}  // namespace riffle::cli
+
+#endif  // RIFFLE_CLIENT_CLI_FILES_H_

@@ -1,0 +1,58 @@
+// What every command shares: its common flags, its server, its inputs and its outputs.
+
+#ifndef RIFFLE_CLIENT_CLI_INVOCATION_H_
+#define RIFFLE_CLIENT_CLI_INVOCATION_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/cli/print.h"
+#include "riffle/client.h"
+
+namespace riffle::cli {
+
+struct CommonFlags {
+  std::string server;
+  std::string device;  // For a private server.
+  std::optional<double> timeout_seconds;
+  bool timing = false;
+  Format format = Format::kAuto;
+};
+
+// A result, and the file that it goes to, if any.
+struct Wanted {
+  std::string name;
+  Operand value;
+  std::string path;
+};
+
+class Invocation {
+ public:
+  explicit Invocation(CommonFlags flags) : flags_(std::move(flags)) {}
+
+  Format format() const { return flags_.format; }
+
+  // The server that was named; `what` cannot do with a private one.
+  absl::StatusOr<Client> NamedServer(std::string_view what);
+
+  // That, or else a private one: on the device that was named, or else on this one.
+  absl::StatusOr<Client> AnyServer(const std::string& device);
+
+  // A .npy file, "-" for one on standard input, or "@name" for a resident tensor.
+  absl::StatusOr<Tensor> Load(const std::string& source);
+
+  // Runs the plan. Writes the results that have a path or, if none has, prints them all.
+  absl::Status Deliver(const Plan& plan, std::vector<Wanted> results);
+
+ private:
+  CallOptions Options() const;
+
+  CommonFlags flags_;
+  std::optional<Client> client_;
+  int64_t loaded_bytes_ = 0;
+};
+
+}  // namespace riffle::cli
+
+#endif  // RIFFLE_CLIENT_CLI_INVOCATION_H_

@@ -1,0 +1,67 @@
+#include "client/cli/layout.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "proto/bytes.h"
+#include "proto/host_memory.h"
+#include "proto/status.h"
+#include "proto/units.h"
+
+namespace riffle::cli {
+namespace {
+
+// Reverses the axes. The first and last, which are contiguous on one side each, go in tiles.
+template <class Unit>
+void ToRowMajor(const std::byte* from, const Shape& shape, int64_t elements, Unit* to) {
+  constexpr int64_t kTile = 64;
+  const int64_t rows = shape.front();
+  const int64_t columns = shape.back();
+  const int64_t middles = elements / rows / columns;
+  for (int64_t middle = 0; middle < middles; ++middle) {
+    int64_t reversed = 0;
+    for (int64_t axis = std::ssize(shape) - 2, rest = middle; axis > 0; rest /= shape[axis--]) {
+      reversed = reversed * shape[axis] + rest % shape[axis];
+    }
+    for (int64_t top = 0; top < rows; top += kTile) {
+      for (int64_t left = 0; left < columns; left += kTile) {
+        for (int64_t r = top; r < std::min(top + kTile, rows); ++r) {
+          for (int64_t c = left; c < std::min(left + kTile, columns); ++c) {
+            std::memcpy(&to[(r * middles + middle) * columns + c],
+                        from + ((c * middles + reversed) * rows + r) * sizeof(Unit), sizeof(Unit));
+          }
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Tensor> Normalize(const Tensor& stored, Layout layout) {
+  const TensorType& type = stored.type();
+  const bool reorder = layout.column_major && type.rank() > 1;
+  if (type.elements() == 0 || (!reorder && !layout.big_endian)) return stored;
+  ASSIGN_OR_RETURN(const std::shared_ptr<std::byte> memory, HostMemory(0).Allocate(type.bytes()));
+  const int width = WidthOf(type.dtype);
+  if (reorder) {
+    WithUnit(width, [&]<class Unit>(Unit) {
+      ToRowMajor(stored.bytes().data(), type.shape, type.elements(),
+                 reinterpret_cast<Unit*>(memory.get()));
+    });
+  } else {
+    std::ranges::copy(stored.bytes(), memory.get());
+  }
+  if (layout.big_endian) {
+    WithUnsigned(
+        KindOf(type.dtype) == DtypeKind::kComplex ? width / 2 : width, [&]<class Unit>(Unit) {
+          for (Unit& unit :
+               std::span(reinterpret_cast<Unit*>(memory.get()), type.bytes() / sizeof(Unit))) {
+            unit = static_cast<Unit>(__builtin_bswap64(unit) >> (64 - 8 * sizeof(Unit)));
+          }
+        });
+  }
+  return Tensor(type, ByteSpan(memory.get(), type.bytes()), memory);
+}
+
+}  // namespace riffle::cli

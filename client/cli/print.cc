@@ -1,0 +1,130 @@
+#include "client/cli/print.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+#include <nlohmann/json.hpp>
+#include <vector>
+
+#include "absl/strings/str_replace.h"
+#include "client/cli/cells.h"
+#include "proto/text.h"
+
+namespace riffle::cli {
+namespace {
+
+struct Column {
+  std::string name;
+  std::function<std::string(int64_t row)> cell;
+  bool left_aligned = false;
+};
+
+std::string CsvField(const std::string& text) {
+  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
+  return Text("\"", absl::StrReplaceAll(text, {{"\"", "\"\""}}), "\"");
+}
+
+int64_t Characters(const std::string& utf8) {
+  return std::ranges::count_if(utf8, [](char byte) { return (byte & 0xc0) != 0x80; });
+}
+
+// Row -1 is the header.
+void PrintColumns(const std::vector<Column>& columns, int64_t rows, Format format) {
+  const bool aligned =
+      format == Format::kAuto ? isatty(STDOUT_FILENO) != 0 : format == Format::kTable;
+  const auto cell = [&](size_t column, int64_t row) {
+    const std::string text = row < 0 ? columns[column].name : columns[column].cell(row);
+    return aligned ? Escape(text) : CsvField(text);
+  };
+  std::vector<int64_t> widths(columns.size());
+  for (int64_t row = -1; aligned && row < rows; ++row) {
+    for (size_t c = 0; c < columns.size(); ++c)
+      widths[c] = std::max(widths[c], Characters(cell(c, row)));
+  }
+  for (int64_t row = -1; row < rows && std::cout; ++row) {
+    for (size_t c = 0; c < columns.size(); ++c) {
+      const std::string text = cell(c, row);
+      const bool last = c + 1 == columns.size();
+      const std::string padding(aligned ? widths[c] - Characters(text) : 0, ' ');
+      if (!columns[c].left_aligned) std::cout << padding;
+      std::cout << text;
+      if (columns[c].left_aligned && !last) std::cout << padding;
+      if (!last) std::cout << (aligned ? "  " : ",");
+    }
+    std::cout << '\n';
+  }
+}
+
+void PrintNested(const Tensor& tensor, int axis, int64_t& position) {
+  if (axis == tensor.type().rank()) {
+    std::cout << CellJson(tensor, position++);
+    return;
+  }
+  std::cout << '[';
+  for (int64_t i = 0; i < tensor.shape()[axis] && std::cout; ++i) {
+    if (i > 0) std::cout << ',';
+    PrintNested(tensor, axis + 1, position);
+  }
+  std::cout << ']';
+}
+
+std::string PlainText(const nlohmann::ordered_json& value) {
+  return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
+}  // namespace
+
+void PrintTensors(std::span<const NamedTensor> tensors, Format format) {
+  if (format == Format::kJson) {
+    for (char separator = '{'; const auto& [name, tensor] : tensors) {
+      std::cout << std::exchange(separator, ',') << '"' << name << "\":";
+      int64_t position = 0;
+      PrintNested(tensor, 0, position);
+    }
+    std::cout << "}\n";
+    return;
+  }
+  const TensorType& type = tensors.front().tensor.type();
+  std::vector<Column> columns;
+  if (tensors.back().name == "offsets") {
+    columns.push_back({"segment", [offsets = tensors.back().tensor.values<int64_t>()](int64_t row) {
+                         return Text(std::ranges::upper_bound(offsets, row) - offsets.begin() - 1);
+                       }});
+    tensors = tensors.first(tensors.size() - 1);
+  }
+  int64_t stride = type.elements();
+  for (int axis = 0; type.rank() > 1 && axis < type.rank(); ++axis) {
+    const int64_t length = type.shape[axis];
+    stride /= std::max<int64_t>(length, 1);
+    columns.push_back(
+        {Text("axis", axis), [=](int64_t row) { return Text(row / stride % length); }});
+  }
+  for (const NamedTensor& named : tensors) {
+    columns.push_back({named.name, [&named](int64_t row) { return CellText(named.tensor, row); }});
+  }
+  PrintColumns(columns, type.elements(), format);
+}
+
+void PrintRecords(std::span<const std::string> keys, const nlohmann::ordered_json& records,
+                  Format format) {
+  if (format == Format::kJson) {
+    std::cout << records.dump() << '\n';
+    return;
+  }
+  std::vector<Column> columns;
+  for (const std::string& key : keys) {
+    columns.push_back({key, [&](int64_t row) { return PlainText(records[row][key]); },
+                       records.empty() || !records.front()[key].is_number()});
+  }
+  PrintColumns(columns, static_cast<int64_t>(records.size()), format);
+}
+
+void PrintRecord(const nlohmann::ordered_json& record, Format format) {
+  if (format == Format::kJson) return PrintRecords({}, record, format);
+  nlohmann::ordered_json rows;
+  for (const auto& [key, value] : record.items()) rows.push_back({{"key", key}, {"value", value}});
+  PrintRecords(std::vector<std::string>{"key", "value"}, rows, format);
+}
+
+}  // namespace riffle::cli

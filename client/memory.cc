@@ -1,0 +1,65 @@
+#include "client/memory.h"
+
+namespace riffle::internal {
+namespace {
+
+int64_t IdleLimit() {
+  static const int64_t limit = UsableHostBytes() / 4;
+  return limit;
+}
+
+std::optional<Attached> Attach(std::shared_ptr<Segment> segment, Patience& patience) {
+  if (segment == nullptr) return std::nullopt;
+  absl::StatusOr<std::string> id = segment->Attach(patience);
+  if (!id.ok()) return std::nullopt;
+  return Attached{std::move(segment), *std::move(id)};
+}
+
+}  // namespace
+
+Memory::Memory(std::optional<std::string> socket_path)
+    : socket_path_(std::move(socket_path)),
+      private_(IdleLimit()),
+      arrays_(std::make_shared<Recycler<Segment>>(IdleLimit())),
+      rings_(std::make_shared<Recycler<Segment>>(IdleLimit())) {}
+
+std::shared_ptr<Segment> Memory::Take(Recycler<Segment>& recycler, int64_t bytes) {
+  if (!socket_path_) return nullptr;
+  const auto make = [&](int64_t size) {
+    absl::StatusOr<std::shared_ptr<Segment>> segment = Segment::Create(*socket_path_, size);
+    if (segment.ok()) (*segment)->Populate();
+    return segment;
+  };
+  return recycler.Take(RoundUp(bytes, 64 * kKiB), make).value_or(nullptr);
+}
+
+std::shared_ptr<Segment> Memory::NewArray(int64_t bytes) {
+  std::shared_ptr<Segment> segment = Take(*arrays_, bytes);
+  return segment != nullptr && segment->Expose() ? segment : nullptr;
+}
+
+std::optional<Attached> Memory::NewResult(int64_t bytes, Patience& patience) {
+  return Attach(NewArray(bytes), patience);
+}
+
+std::optional<Attached> Memory::NewRing(int64_t bytes, Patience& patience) {
+  return Attach(Take(*rings_, bytes), patience);
+}
+
+std::optional<Attached> Memory::Holding(ByteSpan bytes, Patience& patience) const {
+  return socket_path_ ? Attach(Segment::Holding(bytes, *socket_path_), patience) : std::nullopt;
+}
+
+void Memory::Trim() {
+  private_.Trim();
+  arrays_->Trim();
+  rings_->Trim();
+}
+
+void Memory::Clear() {
+  private_.Clear();
+  arrays_->Clear();
+  rings_->Clear();
+}
+
+}  // namespace riffle::internal

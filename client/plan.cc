@@ -1,0 +1,154 @@
+// Builds a plan's message by reflection, so that it needs to know no operation.
+
+#include "riffle/plan.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "client/plan_state.h"
+#include "proto/convert.h"
+#include "proto/status.h"
+
+namespace riffle {
+namespace internal {
+
+Residence ResidenceOf(const v1::Resident& resident) {
+  return {resident.handle(), resident.name(), resident.instance_id()};
+}
+
+void SetResident(const Residence& residence, v1::Resident& resident) {
+  resident.set_handle(residence.handle);
+  resident.set_name(residence.name);
+  resident.set_instance_id(residence.instance_id);
+}
+
+absl::Status PlanState::Refer(const Operand& operand, v1::Value& reference) {
+  if (const auto* value = std::get_if<Value>(&operand)) {
+    if (value->plan_id != id) return Invalid("a value from another plan was used in this one");
+    reference.set_step(value->step);
+    reference.set_result(value->result);
+    return absl::OkStatus();
+  }
+  const auto& tensor = std::get<Tensor>(operand);
+  RETURN_IF_ERROR(tensor.type().Validate());
+  if (tensor.residence() == nullptr)
+    RETURN_IF_ERROR(tensor.type().CheckBytes(std::ssize(tensor.bytes())));
+  const auto same = std::ranges::find_if(inputs, [&](const Tensor& input) {
+    return input.bytes().data() == tensor.bytes().data() &&
+           input.residence() == tensor.residence() && input.type() == tensor.type();
+  });
+  reference.set_input(same - inputs.begin());
+  if (same != inputs.end()) return absl::OkStatus();
+  inputs.push_back(tensor);
+  v1::Tensor& input = *message.add_inputs();
+  if (tensor.residence() != nullptr) {
+    SetResident(*tensor.residence(), *input.mutable_resident());
+  } else {
+    SetType(tensor.type(), input);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace internal
+
+namespace {
+
+using google::protobuf::FieldDescriptor;
+using google::protobuf::Message;
+
+// Stores an argument in a field, if it is of the field's type.
+struct FieldSetter {
+  internal::PlanState& plan;
+  Message& message;
+  const FieldDescriptor& field;
+
+  absl::Status operator()(bool value) const {
+    RETURN_IF_ERROR(Expect(FieldDescriptor::CPPTYPE_BOOL, /*list=*/false));
+    message.GetReflection()->SetBool(&message, &field, value);
+    return absl::OkStatus();
+  }
+  absl::Status operator()(int64_t value) const {
+    RETURN_IF_ERROR(Expect(FieldDescriptor::CPPTYPE_INT64, /*list=*/false));
+    message.GetReflection()->SetInt64(&message, &field, value);
+    return absl::OkStatus();
+  }
+  absl::Status operator()(const std::vector<int64_t>& values) const {
+    if (!values.empty()) RETURN_IF_ERROR(Expect(FieldDescriptor::CPPTYPE_INT64, /*list=*/true));
+    for (const int64_t value : values) message.GetReflection()->AddInt64(&message, &field, value);
+    return absl::OkStatus();
+  }
+  absl::Status operator()(const Operand& operand) const {
+    RETURN_IF_ERROR(Expect(FieldDescriptor::CPPTYPE_MESSAGE, /*list=*/false));
+    return Refer(operand, message.GetReflection()->MutableMessage(&message, &field));
+  }
+  absl::Status operator()(const std::vector<Operand>& operands) const {
+    for (const Operand& operand : operands) {
+      RETURN_IF_ERROR(Expect(FieldDescriptor::CPPTYPE_MESSAGE, /*list=*/true));
+      RETURN_IF_ERROR(Refer(operand, message.GetReflection()->AddMessage(&message, &field)));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Refer(const Operand& operand, Message* reference) const {
+    return plan.Refer(operand, *static_cast<v1::Value*>(reference));
+  }
+
+  absl::Status Expect(FieldDescriptor::CppType type, bool list) const {
+    const bool matches =
+        field.cpp_type() == type && field.is_repeated() == list &&
+        (field.message_type() == nullptr || field.message_type() == v1::Value::descriptor());
+    return matches ? absl::OkStatus() : Invalid("the value is not of the field's type");
+  }
+};
+
+// The field at the start of a dotted path.
+absl::StatusOr<const FieldDescriptor*> FirstField(const Message& message, std::string_view path) {
+  const std::string name(path.substr(0, path.find('.')));
+  if (const auto* field = message.GetDescriptor()->FindFieldByName(name)) return field;
+  return Invalid(message.GetDescriptor()->name(), " has no field ", Quote(name));
+}
+
+absl::Status SetArgument(internal::PlanState& plan, Message* message, const Argument& argument) {
+  for (std::string_view path = argument.field;; path.remove_prefix(path.find('.') + 1)) {
+    ASSIGN_OR_RETURN(const FieldDescriptor* field, FirstField(*message, path));
+    if (path == field->name())
+      return std::visit(FieldSetter{plan, *message, *field}, argument.value);
+    if (field->message_type() == nullptr || field->is_repeated())
+      return Invalid("there is no such field");
+    message = message->GetReflection()->MutableMessage(message, field);
+  }
+}
+
+absl::Status SetOperation(internal::PlanState& plan, v1::Step& step, std::string_view operation,
+                          const std::vector<Argument>& arguments) {
+  ASSIGN_OR_RETURN(const FieldDescriptor* field, FirstField(step, operation));
+  Message* message = v1::Step::GetReflection()->MutableMessage(&step, field);
+  for (const Argument& argument : arguments) {
+    RETURN_IF_ERROR(Within(SetArgument(plan, message, argument), operation, ": ", argument.field));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Plan::Plan() : state_(std::make_unique<internal::PlanState>()) {
+  static std::atomic<uint64_t> plans = 0;
+  state_->id = ++plans;
+}
+
+Plan::Plan(const Plan& other) : state_(std::make_unique<internal::PlanState>(*other.state_)) {}
+
+Plan& Plan::operator=(const Plan& other) {
+  if (this != &other) *state_ = *other.state_;
+  return *this;
+}
+
+Plan::~Plan() = default;
+
+Value Plan::AddStep(std::string_view operation, const std::vector<Argument>& arguments) {
+  state_->first_error.Update(
+      SetOperation(*state_, *state_->message.add_steps(), operation, arguments));
+  return {state_->id, state_->message.steps_size() - 1};
+}
+
+}  // namespace riffle

@@ -1,0 +1,36 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+
+# From 3.12 on, one build serves every later Python. Debian 12's CMake has no target for that ABI,
+# which on Linux needs only the same headers.
+if(Python_VERSION VERSION_GREATER_EQUAL 3.12 AND NOT TARGET Python::SABIModule)
+  add_library(Python::SABIModule INTERFACE IMPORTED)
+  target_link_libraries(Python::SABIModule INTERFACE Python::Module)
+endif()
+find_package(nanobind CONFIG REQUIRED)
+
+set(package_dir ${PROJECT_BINARY_DIR}/python/riffle)
+nanobind_add_module(_native STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS buffers.cc calls.cc module.cc)
+set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package_dir})
+
+# A shared gRPC binds to the one inside grpcio or pyarrow, and crashes. So it is linked in, and
+# nothing but the module's entry point is exported.
+foreach(name grpc++ grpc gpr upb address_sorting)
+  find_library(${name}_archive lib${name}.a REQUIRED)
+  list(APPEND static_grpc ${${name}_archive})
+endforeach()
+foreach(target gRPC::grpc gRPC::gpr)
+  get_target_property(needs ${target} INTERFACE_LINK_LIBRARIES)
+  list(FILTER needs EXCLUDE REGEX "gRPC::")
+  list(APPEND static_grpc ${needs})
+endforeach()
+target_link_libraries(_native PRIVATE riffle_client_code riffle_wire ${static_grpc})
+target_link_options(_native PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+file(MAKE_DIRECTORY ${package_dir})
+file(GLOB package_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/riffle
+  riffle/*.py riffle/*.pyi riffle/py.typed)
+foreach(name ${package_files})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/riffle/${name} ${package_dir}/${name} SYMBOLIC)
+endforeach()

@@ -1,0 +1,221 @@
+// riffle._native: the C++ client, with one generic way to add a step. _native.pyi has the types.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "client/python/buffers.h"
+#include "client/python/calls.h"
+#include "proto/status.h"
+#include "riffle/client.h"
+#include "riffle/topk_stream.h"
+
+namespace riffle::python {
+namespace {
+
+namespace nb = nanobind;
+
+using Lengths = std::vector<int64_t>;
+
+struct PyPlan {
+  BufferReleaser releaser;
+  Plan plan;
+};
+
+TensorType TypeOf(std::string_view dtype, std::string time_unit, const Lengths& shape) {
+  const std::optional<Dtype> known = DtypeNamed(dtype);
+  if (!known) Check(Invalid("dtype ", Quote(dtype), " is not supported"));
+  return {*known, Shape(shape.begin(), shape.end()), std::move(time_unit)};
+}
+
+Operand OperandOf(nb::handle object) {
+  if (nb::isinstance<PyTensor>(object)) return nb::cast<const PyTensor&>(object).tensor;
+  return nb::cast<const Value&>(object);
+}
+
+Argument ArgumentOf(nb::handle field, nb::handle value) {
+  const auto name = nb::cast<std::string_view>(field);
+  if (nb::isinstance<nb::bool_>(value)) return {name, nb::cast<bool>(value)};
+  if (nb::isinstance<nb::int_>(value)) return {name, nb::cast<int64_t>(value)};
+  if (!nb::isinstance<nb::list>(value)) return {name, OperandOf(value)};
+  if (Lengths numbers; nb::try_cast(value, numbers)) return {name, std::move(numbers)};
+  std::vector<Operand> operands;
+  for (const nb::handle each : value) operands.push_back(OperandOf(each));
+  return {name, std::move(operands)};
+}
+
+nb::list ListOf(std::vector<Tensor> tensors) {
+  nb::list list;
+  for (Tensor& tensor : tensors) list.append(PyTensor(std::move(tensor)));
+  return list;
+}
+
+// NumPy's own DLPack import has no bfloat16; this gives its bits.
+nb::object Bfloat16Bits(nb::handle exporter) {
+  nb::ndarray<nb::ro, nb::device::cpu> array;
+  constexpr auto kBfloat = static_cast<uint8_t>(nb::dlpack::dtype_code::Bfloat);
+  if (!nb::try_cast(exporter, array, /*convert=*/false) || array.dtype().code != kBfloat)
+    return nb::none();
+  const std::vector<size_t> shape(array.shape_ptr(), array.shape_ptr() + array.ndim());
+  return nb::ndarray<nb::numpy, const uint16_t>(array.data(), shape.size(), shape.data(),
+                                                nb::cast(array), array.stride_ptr())
+      .cast();
+}
+
+void DefineTensors(nb::module_& module) {
+  DefineTensor(module)
+      .def("__init__",
+           [](PyTensor* self, nb::handle buffer, std::string_view dtype, std::string time_unit,
+              const Lengths& shape) {
+             new (self) PyTensor(ViewBuffer(buffer, TypeOf(dtype, std::move(time_unit), shape)));
+           })
+      .def_prop_ro("dtype", [](const PyTensor& self) { return self.tensor.type().dtype_name(); })
+      .def_prop_ro("shape",
+                   [](const PyTensor& self) {
+                     return Lengths(self.tensor.shape().begin(), self.tensor.shape().end());
+                   })
+      .def_prop_ro("residence", [](const PyTensor& self) -> nb::object {
+        const Residence* place = self.tensor.residence();
+        if (place == nullptr) return nb::none();
+        return nb::make_tuple(nb::bytes(place->handle.data(), place->handle.size()), place->name,
+                              place->instance_id);
+      });
+  module.def("bfloat16_bits", Bfloat16Bits);
+}
+
+void DefinePlans(nb::module_& module) {
+  nb::class_<Value>(module, "Value").def_ro("step", &Value::step).def_ro("result", &Value::result);
+  nb::class_<PyPlan>(module, "Plan")
+      .def(nb::init<>())
+      .def("add_step", [](PyPlan& self, std::string_view operation, const nb::dict& fields,
+                          const std::vector<std::string>& results) {
+        std::vector<Argument> arguments;
+        arguments.reserve(fields.size());
+        for (const auto [field, value] : fields) arguments.push_back(ArgumentOf(field, value));
+        const Value step = self.plan.AddStep(operation, arguments);
+        nb::list values;
+        for (const std::string& result : results)
+          values.append(Value{step.plan_id, step.step, result});
+        return values;
+      });
+}
+
+nb::list Run(const Client& client, const nb::tuple& options, const PyPlan& built,
+             const nb::list& values, std::optional<bool> keep, const std::string& name) {
+  const BufferReleaser releaser;
+  std::vector<Output> outputs;
+  for (const nb::handle value : values) {
+    outputs.emplace_back(OperandOf(value)).keep = keep;
+    outputs.back().name = name;
+  }
+  // A copy, since another thread may add steps once the GIL is released.
+  return ListOf(Invoke(client, options,
+                       [&, plan = built.plan](const Client& c) { return c.Run(plan, outputs); }));
+}
+
+nb::dict Info(const Client& client, const nb::tuple& options) {
+  const ServerInfo info = Invoke(client, options, std::mem_fn(&Client::Info));
+  nb::dict fields;
+  fields["version"] = info.version;
+  fields["instance_id"] = info.instance_id;
+  fields["device"] = info.device;
+  fields["device_name"] = info.device_name;
+  fields["memory_limit"] = info.memory_limit;
+  fields["memory_used"] = info.memory_used;
+  fields["memory_resident"] = info.memory_resident;
+  fields["resident_tensors"] = info.resident_tensors;
+  return fields;
+}
+
+template <class Call>
+auto Unlocked(Call call) {
+  const WithoutGil unlocked;
+  return call();
+}
+
+void DefineClient(nb::module_& module) {
+  nb::class_<Client>(module, "Client")
+      .def_prop_ro("address", &Client::address)
+      .def("run", Run, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def("info", Info)
+      .def("find",
+           [](const Client& self, const nb::tuple& options, const std::string& name) {
+             return PyTensor(Invoke(self, options, [&](const Client& c) { return c.Find(name); }));
+           })
+      .def("named",
+           [](const Client& self, const nb::tuple& options) {
+             return ListOf(Invoke(self, options, std::mem_fn(&Client::List)));
+           })
+      .def("release",
+           [](const Client& self, const nb::tuple& options, const PyTensor& x) {
+             return Invoke(self, options, [&](const Client& c) { return c.Release(x.tensor); });
+           })
+      .def("share", [](const Client& self, const PyTensor& x) { self.Share(x.tensor); })
+      .def("adopt",
+           [](const Client& self, std::string_view dtype, std::string time_unit,
+              const Lengths& shape, const nb::bytes& handle, std::string name,
+              std::string instance_id) {
+             return PyTensor(Unwrap(self.Adopt(
+                 TypeOf(dtype, std::move(time_unit), shape),
+                 {{handle.c_str(), handle.size()}, std::move(name), std::move(instance_id)})));
+           })
+      .def("empty",
+           [](const Client& self, std::string_view dtype, std::string time_unit,
+              const Lengths& shape) {
+             const TensorType type = TypeOf(dtype, std::move(time_unit), shape);
+             return PyTensor(Unwrap(Unlocked([&] { return self.Empty(type); })).tensor);
+           })
+      .def("close", [](const Client& self) { Unlocked([&] { self.Close(); }); });
+
+  module.def(
+      "connect",
+      [](const std::string& address, std::optional<int> max_connections, bool share_memory) {
+        return Unwrap(
+            Connect(address, {.max_connections = max_connections, .share_memory = share_memory}));
+      },
+      nb::arg(), nb::arg().none(), nb::arg());
+  module.def(
+      "start", [](std::string device, std::vector<std::string> arguments, std::string server_path) {
+        const StartOptions options{std::move(device), std::move(arguments), std::move(server_path)};
+        return Unwrap(Unlocked([&] { return Start(options); }));
+      });
+}
+
+void DefineTopKStream(nb::module_& module) {
+  nb::class_<TopKStream>(module, "TopKStream")
+      .def(
+          "__init__",
+          [](TopKStream* self, int64_t k, Axis axis, bool largest, bool nans_first) {
+            new (self) TopKStream({k, axis, largest, nans_first ? Nans::kFirst : Nans::kLast});
+          },
+          nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
+      .def("add",
+           [](TopKStream& self, const Client& client, const nb::tuple& options,
+              const PyTensor& shard) {
+             absl::Status status;
+             CallBlocking(client, options,
+                          [&](const Client& c) { status = self.Add(c, shard.tensor); });
+             Check(status);
+           })
+      .def("result", [](const TopKStream& self) {
+        const Selected<Tensor> best = Unwrap(self.Result());
+        return ListOf({best.values, best.indices});
+      });
+}
+
+}  // namespace
+}  // namespace riffle::python
+
+NB_MODULE(_native, module) {
+  // A client that is still open when Python exits is no leak.
+  nanobind::set_leak_warnings(false);
+  module.attr("version") = RIFFLE_VERSION;
+  riffle::python::DefineTensors(module);
+  riffle::python::DefinePlans(module);
+  riffle::python::DefineClient(module);
+  riffle::python::DefineTopKStream(module);
+}

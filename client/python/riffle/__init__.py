@@ -1,0 +1,59 @@
+"""Exact top-k and related operations, on a shared GPU or on the CPU.
+
+r = riffle.connect("gpu-node:7433")
+values, indices = r.topk(scores, 100)
+"""
+
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from . import _native
+from ._client import Client, Info, connect, start
+from ._errors import (
+    DeadlineExceeded,
+    Error,
+    InvalidArgument,
+    NotFound,
+    ResourceExhausted,
+    Unauthenticated,
+    Unavailable,
+)
+from ._operations import RaggedSelected, Selected
+from ._plan import Plan, Value
+from ._resident import Resident
+from ._session import CallRecord, Progress, Trace
+
+if TYPE_CHECKING:
+    from . import aio
+
+__version__ = _native.version
+__all__ = [
+    "CallRecord",
+    "Client",
+    "DeadlineExceeded",
+    "Error",
+    "Info",
+    "InvalidArgument",
+    "NotFound",
+    "Plan",
+    "Progress",
+    "RaggedSelected",
+    "Resident",
+    "ResourceExhausted",
+    "Selected",
+    "Trace",
+    "Unauthenticated",
+    "Unavailable",
+    "Value",
+    "aio",
+    "connect",
+    "start",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    # asyncio takes longer to import than the rest of Riffle.
+    if name == "aio":
+        return importlib.import_module("riffle.aio")
+    raise AttributeError(f"module 'riffle' has no attribute {name!r}")

@@ -1,0 +1,64 @@
+"""Checks of arguments that only Python can get wrong. The server checks their values."""
+
+import operator
+from collections.abc import Iterable
+from typing import Any, Literal, SupportsIndex, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ._errors import InvalidArgument
+
+Nans: TypeAlias = Literal["last", "first"]
+ShapeLike: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
+
+_INT64 = range(-(2**63), 2**63)
+
+
+def integer(name: str, value: SupportsIndex) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise InvalidArgument(f"{name} is {value!r}; it must be an integer") from None
+    if number not in _INT64:
+        raise InvalidArgument(f"{name} is {number}; it must fit in 64 bits")
+    return int(number)
+
+
+def flag(name: str, value: object) -> bool:
+    # "false" and None must not pass for a choice.
+    if isinstance(value, (bool, np.bool_, int)):
+        return bool(value)
+    raise InvalidArgument(f"{name} is {value!r}; it must be True or False")
+
+
+def lengths(shape: ShapeLike) -> list[int]:
+    parts = shape if isinstance(shape, Iterable) else (shape,)
+    return [integer("a length of shape", length) for length in parts]
+
+
+def nans_first(nans: Nans) -> bool:
+    if nans not in ("last", "first"):
+        raise InvalidArgument(f"nans is {nans!r}; it must be 'last' or 'first'")
+    return nans == "first"
+
+
+def int32_indices(index_dtype: DTypeLike) -> bool:
+    choices: tuple[Any, ...] = ("int64", np.int64, int, "int32", np.int32)
+    if index_dtype not in choices:
+        raise InvalidArgument(f"index_dtype is {index_dtype!r}; it must be 'int64' or 'int32'")
+    return index_dtype in choices[3:]
+
+
+def timeout(seconds: float | None) -> float | None:
+    if seconds is None:
+        return None
+    if isinstance(seconds, (int, float, np.floating, np.integer)) and seconds >= 0:
+        return float(seconds)
+    raise InvalidArgument(f"timeout is {seconds!r}; it must be a number of seconds, or None")
+
+
+def tensor_name(name: object) -> str:
+    if isinstance(name, str) and name and name.isprintable():
+        return name
+    raise InvalidArgument(f"name is {name!r}; it must be printable text, and not empty")
