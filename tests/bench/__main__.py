@@ -1,0 +1,42 @@
+"""Riffle beside its peers, the hardware's limit and the target. Every timed result is checked."""
+
+import argparse
+import importlib.util
+import os
+from pathlib import Path
+
+import riffle
+from support import Server
+
+from . import cpu, wire
+from .report import Report
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="bench", description=__doc__)
+    parser.add_argument(
+        "filter", nargs="?", default="", help="a regular expression, such as ^topk/"
+    )
+    parser.add_argument("--json", type=Path, default=Path("bench.json"), help="where results go")
+    arguments = parser.parse_args()
+
+    report = Report(arguments.filter)
+    with Server(device="auto") as server, riffle.connect(server.unix) as client:
+        info = client.info()
+        has_gpu = info.device != "cpu" and importlib.util.find_spec("torch") is not None
+        report.hardware = {"device": info.device_name, "cores": len(os.sched_getaffinity(0))}
+        if has_gpu:
+            from . import selection
+
+            selection.run(report, client)
+        else:
+            print("(the kernel rows and the GPU peers need a GPU and PyTorch)")
+        wire.run(report, server, has_gpu)
+    cpu.run(report)
+    report.save(arguments.json)
+    missed = sum(row.met is False for row in report.rows)
+    print(f"{len(report.rows)} rows on {info.device_name}, {missed} missed; see {arguments.json}")
+
+
+if __name__ == "__main__":
+    main()

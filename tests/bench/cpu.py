@@ -1,0 +1,42 @@
+"""The CPU back end through a private server, beside NumPy on the same two cores."""
+
+import os
+import time
+
+import numpy as np
+
+import riffle
+from support import Server, peak_memory_mib
+
+from .report import Row, wall_ms
+from .wire import K, normal, numpy_topk
+
+
+def _ratios(report):
+    x = normal(1 << 24)
+    with riffle.start("cpu") as r:
+        for label, data in (("", x), (" ascending", np.sort(x))):
+            assert np.array_equal(r.topk(data, K).values, numpy_topk(data)[0])
+            peer = wall_ms(lambda data=data: numpy_topk(data), 5)
+            taken = wall_ms(lambda data=data: r.topk(data, K), 21)
+            target = peer if label else peer / 4
+            report.add(Row(f"cpu/topk 2^24{label}", taken, peers={"NumPy": peer}, target=target))
+
+
+def _idle_server(report):
+    start = time.perf_counter()
+    with Server(device="cpu") as server:
+        report.add(Row("cpu/server ready", (time.perf_counter() - start) * 1e3, target=50))
+        report.add(Row("cpu/idle server", peak_memory_mib(server.process.pid), "MiB", target=50))
+
+
+def run(report):
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(cores)[:2])
+    try:
+        if report.wants("cpu/topk"):
+            _ratios(report)
+        if report.wants("cpu/server ready, idle server"):
+            _idle_server(report)
+    finally:
+        os.sched_setaffinity(0, cores)

@@ -1,0 +1,66 @@
+// Counts that overflow 32 bits. The inputs are put together on the server, and their answers are
+// known by construction.
+
+#include "proto/bytes.h"
+#include "tests/support/data.h"
+#include "tests/support/served.h"
+
+namespace riffle::test {
+namespace {
+
+constexpr int64_t kBlock = int64_t{1} << 26;
+
+class Huge : public Served {
+ protected:
+  bool HasMemory(int64_t bytes) const { return Must(client().Info()).memory_limit >= bytes; }
+
+  // `blocks` times kBlock fives, and then 9, 2, 9, 7.
+  template <class T>
+  Tensor FivesAndATail(int blocks) const {
+    std::vector<Tensor> parts(blocks, Must(client().Put(Tensor::View(std::vector<T>(kBlock, 5)))));
+    const std::vector<T> tail = {9, 2, 9, 7};
+    parts.push_back(Tensor::View(tail));
+    return Must(client().Concat(parts));
+  }
+
+  std::vector<int64_t> Fetch(const Tensor& indices) const {
+    const Tensor fetched = Must(client().Get(indices));
+    return {fetched.values<int64_t>().begin(), fetched.values<int64_t>().end()};
+  }
+
+  void CheckOneRow(const Tensor& x) const {
+    const int64_t tail = x.type().elements() - 4;
+    EXPECT_EQ(Fetch(Must(client().TopK(x, {.k = 5})).indices),
+              (std::vector<int64_t>{tail, tail + 2, tail + 3, 0, 1}));
+    EXPECT_EQ(Fetch(Must(client().Kth(x, {.k = tail})).indices), std::vector{tail - 2});
+    const std::vector<int64_t> many =
+        Fetch(Must(client().TopK(x, {.k = 70'000, .largest = false})).indices);
+    EXPECT_EQ(many.front(), tail + 1);
+    EXPECT_EQ(many.back(), 69'998);
+    const Tensor offsets = Integers({0, 1, tail + 1, tail + 4});
+    EXPECT_EQ(Fetch(Must(client().TopK(x, {.k = 1, .offsets = offsets})).indices),
+              (std::vector<int64_t>{0, tail, tail + 2}));
+    EXPECT_TRUE(IsInvalid(client().TopK(x, {.index_dtype = IndexDtype::kInt32}), "use int64"));
+  }
+};
+
+TEST_P(Huge, MoreThan2To31Elements) {
+  if (!HasMemory(4 * kGiB)) GTEST_SKIP() << "too little memory";
+  const Tensor x = FivesAndATail<uint8_t>(33);
+  CheckOneRow(x);
+  const Tensor taken = Must(client().Take(x, Integers({-1, 33 * kBlock + 1, 0})));
+  EXPECT_TRUE(SameBytes(Must(client().Get(taken)), Integers({7, 2, 5}, Dtype::kUint8)));
+  const Selected<Tensor> halves = Must(client().TopK(Must(client().Reshape(x, {2, -1})), {.k = 1}));
+  EXPECT_EQ(Fetch(halves.indices), (std::vector<int64_t>{0, 33 * kBlock / 2 - 2}));
+}
+
+TEST_P(Huge, MoreThan2To32Floats) {
+  if (!HasMemory(32 * kGiB)) GTEST_SKIP() << "too little memory";
+  CheckOneRow(FivesAndATail<float>(65));
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Huge, testing::ValuesIn(EveryDevice()),
+                         testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace riffle::test

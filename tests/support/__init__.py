@@ -1,0 +1,77 @@
+"""What the Python tests and the benchmark share: the programs, and a server to talk to."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import textwrap
+import time
+from pathlib import Path
+
+import riffle._native
+
+# The build folder, or an unpacked bundle.
+PREFIX = Path(riffle._native.__file__).parents[2]
+BIN = PREFIX / "bin"
+DEVICE = os.environ.get("RIFFLE_TEST_DEVICE", "cpu")
+
+
+class Server:
+    """A riffle-server on loopback and on a Unix socket. Keywords are its flags."""
+
+    def __init__(self, device=DEVICE, **flags):
+        self._folder = tempfile.mkdtemp(prefix="riffle-test-")
+        self._flags = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
+        self._flags += [f"--device={device}", "--log-level=error"]
+        self.socket_path = f"{self._folder}/socket"
+        self.unix = f"unix:{self.socket_path}"
+        self.tcp = "127.0.0.1:0"
+        self.start()
+
+    def start(self):
+        """Starts it again, at the same addresses, after `kill`."""
+        command = [BIN / "riffle-server", "--listen", self.tcp, "--listen", self.unix, *self._flags]
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        line = self.process.stdout.readline()
+        assert line.startswith("listening on "), "the server did not start"
+        self.tcp = line.split()[-1]
+
+    def kill(self):
+        self.process.kill()
+        self.process.communicate()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.kill()
+        shutil.rmtree(self._folder)
+
+
+def peak_memory_mib(pid="self"):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
+
+
+def eventually(condition, seconds=20):
+    """Whether the condition comes true in time."""
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.02)
+    return True
+
+
+def python_command(source):
+    """Runs indented source in a fresh Python that has imported numpy as np, and riffle."""
+    setup = f"import sys; sys.path.append({str(Path(__file__).parents[1])!r})\n"
+    return [sys.executable, "-c", setup + "import numpy as np, riffle\n" + textwrap.dedent(source)]
+
+
+def run_python(source):
+    return subprocess.run(
+        python_command(source), check=True, stdout=subprocess.PIPE, text=True
+    ).stdout
