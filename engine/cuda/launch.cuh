@@ -20,8 +20,11 @@ struct Grid {
 
 template <class Kernel>
 constexpr int MinBlocksOf() {
-  if constexpr (requires { Kernel::kMinBlocks; }) return Kernel::kMinBlocks;
-  return 1;
+  if constexpr (requires { Kernel::kMinBlocks; }) {
+    return Kernel::kMinBlocks;
+  } else {
+    return 1024 / Kernel::kMaxThreads;  // At most 64 registers a thread.
+  }
 }
 
 // From Hopper on, a kernel is scheduled while the one before it still runs, and waits here for its

@@ -22,13 +22,8 @@ inline constexpr T kGreatest = static_cast<T>(~T{0});
 
 __device__ inline int Thread() { return static_cast<int>(threadIdx.x); }
 __device__ inline int Threads() { return static_cast<int>(blockDim.x); }
-__device__ inline int Lane() { return Thread() % kWarp; }
-__device__ inline int Warp() { return Thread() / kWarp; }
-
-// The first lane for which `condition` holds; there must be one.
-__device__ inline int FirstLane(bool condition) {
-  return __ffs(static_cast<int>(__ballot_sync(kAllLanes, condition))) - 1;
-}
+__device__ inline int Lane() { return static_cast<int>(threadIdx.x % kWarp); }
+__device__ inline int Warp() { return static_cast<int>(threadIdx.x / kWarp); }
 
 template <class T>
 __device__ int BitWidth(T value) {
@@ -55,6 +50,25 @@ __device__ T WarpMin(T value) {
     return value;
 #endif
   }
+}
+
+// A team is a run of kLanes lanes, a power of two.
+template <int kLanes, class T>
+__device__ T TeamMin(T value) {
+  if constexpr (kLanes == kWarp) {
+    return WarpMin(value);
+  } else {
+#pragma unroll
+    for (int d = 1; d < kLanes; d *= 2) value = min(value, __shfl_xor_sync(kAllLanes, value, d));
+    return value;
+  }
+}
+
+// The place in this lane's team of the first lane for which `condition` holds; there must be one.
+template <int kLanes>
+__device__ int FirstInTeam(bool condition) {
+  const unsigned lanes = __ballot_sync(kAllLanes, condition) >> (Lane() & -kLanes);
+  return __clz(static_cast<int>(__brev(lanes)));
 }
 
 template <class T>

@@ -15,6 +15,7 @@
 #include "engine/cuda/select/paths.h"
 #include "engine/cuda/words/block_sort.cuh"
 #include "engine/cuda/words/narrow.cuh"
+#include "engine/cuda/words/quick_ceiling.cuh"
 #include "proto/status.h"
 
 namespace riffle::engine::cuda {
@@ -43,11 +44,10 @@ struct FindBestKeys {
 
   __device__ void operator()() const {
     const uint32_t segment = blockIdx.x / tiles;
-    const int64_t tile = blockIdx.x % tiles;
+    const typename Codec::Position tile = blockIdx.x % tiles;
     const Items items = ItemsOf(job.selection, job.ShareAt(segment), codec);
-    const int64_t end = std::min((tile + 1) << plan.tile_shift, items.vector_count());
-    const Key best = StoreBestOfGroups<true>(items, tile << plan.tile_shift, end, plan.group_shift,
-                                             group_level.Of(segment));
+    const auto end = std::min((tile + 1) << plan.tile_shift, items.vector_count());
+    const Key best = StoreBestOfGroups(items, tile << plan.tile_shift, end, plan, group_level.Of(segment));
     if (!plan.two_levels) return;
     const Key tile_best = BlockRange<Key>({best, best}).least;
     if (Thread() == 0) tile_level.Of(segment)[tile] = tile_best;
@@ -79,11 +79,12 @@ class Sieve {
   __device__ void Descend(const Items<Codec>& items, int shift, bool last_only) {
     BlockItems<Codec> source{items};
     if (count_ > 0) {
-      source = {items, kept_, static_cast<int>(count_), shift,
-                static_cast<uint64_t>(layout_.position_mask())};
+      source = {items, kept_, count_, shift, static_cast<typename Codec::Position>(layout_.position_mask())};
       if (ceiling_ != kGreatest<Word>) ExtendCeiling(int64_t{Items<Codec>::kPerVector} << shift);
+    } else if (items.length() > capacity_ && HasEnoughPiles(k_)) {
+      ceiling_ = QuickCeiling(items, k_);
     }
-    // The ceiling from above usually leaves few enough.
+    // A ceiling usually leaves few enough.
     bool narrow = ceiling_ == kGreatest<Word> && items.length() > capacity_;
     Word floor = 0;
     for (;; narrow = true) {
@@ -165,7 +166,7 @@ struct SelectInBlock {
     Key* group_keys = group_level.Of(blockIdx.x);
     if (plan.group_shift > 0 && plan.tile_shift == 0) {
       group_keys = static_cast<Key*>(sieve.shared_memory_end());
-      StoreBestOfGroups<false>(items, 0, items.vector_count(), plan.group_shift, group_keys);
+      StoreBestOfGroups(items, 0, items.vector_count(), plan, group_keys);
     }
     __syncthreads();
 

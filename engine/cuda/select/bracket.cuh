@@ -14,6 +14,7 @@
 
 #include "engine/cuda/launch.cuh"
 #include "engine/cuda/words/narrow.cuh"
+#include "engine/cuda/words/quick_ceiling.cuh"
 
 namespace riffle::engine::cuda {
 
@@ -82,7 +83,7 @@ struct DrawSample {
     const uint64_t fraction = stratum * width + __umul64hi(hash ^ hash >> 32, width);
     sample[i] = items.WordAt(items.first + __umul64hi(fraction, items.length()));
     if (stratum > 0) return;
-    brackets[list] = {.low = 0, .high = kGreatest<Word>, .below = 0, .length = items.length()};
+    brackets[list] = {.low = 0, .high = kGreatest<Word>, .below = 0, .length = static_cast<int64_t>(items.length())};
     kept.lengths[list] = 0;
     kept.ranks[list] = feed.RankAt(list);
   }
@@ -110,6 +111,11 @@ struct ChooseBracket {
     if (rank < 0 || rank >= sampling.samples) return;
     const BlockItems<WordCodec<Word>> source{
         {{}, sample + list * sampling.samples, sampling.samples}};
+    if (upper && HasEnoughPiles(rank + 1)) {
+      const Word ceiling = QuickCeiling(source.items, rank + 1);
+      if (Thread() == 0) bracket.high = ceiling;
+      return;
+    }
     const auto window = Narrow(source, kGreatest<Word>, static_cast<uint32_t>(rank), histogram,
                                [&](const auto& tried) { return tried.inside <= spread / 4; });
     if (Thread() == 0) (upper ? bracket.high : bracket.low) = upper ? window.high : window.low;
@@ -120,6 +126,7 @@ template <class Feed, class Word = typename Feed::Codec::Word>
 struct KeepBracketed {
   using Codec = typename Feed::Codec;
   using Key = typename Codec::Key;
+ using Position = typename Codec::Position;
   static constexpr int kMaxThreads = 256;
   static constexpr int kPerVector = Items<Codec>::kPerVector;
   // Each thread's items have a bit each in a 32-bit mask.
@@ -151,50 +158,63 @@ struct KeepBracketed {
   }
 
   __device__ void operator()() const {
+    __shared__ uint32_t block_below;
+    __shared__ uint32_t block_inside;
+    __shared__ Counter block_start;
     const int64_t list = blockIdx.x / tiles;
     const Items<Codec> items = feed.ItemsAt(list);
-    const int64_t start = int64_t{blockIdx.x % tiles} * kTileVectors + Warp() * kWarp * kLoads;
-    if (start >= items.vector_count()) return;
-    const int64_t vector = start + Lane();
-    uint4 loaded[kLoads];
-#pragma unroll
-    for (int j = 0; j < kLoads; ++j) {
-      if (vector + j * kWarp < items.vector_count())
-        loaded[j] = __ldcs(items.vectors + vector + j * kWarp);
-    }
+    const Position tile = Position{blockIdx.x % tiles} * kTileVectors;
+    if (tile >= items.vector_count()) return;
+    const Position vector = tile + Warp() * kWarp * kLoads + Lane();
     Key keys[kLoads * kPerVector];
+    const uint32_t valid = Load(items, tile, vector, keys);
+    if (Thread() == 0) block_below = block_inside = 0;
+
+    Bracket<Word>& bracket = brackets[list];
+    const Position position = vector * kPerVector;
+    const Word low = bracket.low;
+    const uint32_t below = low > 0 ? valid & UpTo(items.codec, keys, position, low - 1) : 0;
+    uint32_t inside = valid & UpTo(items.codec, keys, position, bracket.high) & ~below;
+    if (__syncthreads_or(static_cast<int>(inside | below)) == 0) return;
+
+    // One pair of atomics a block: they all go to the same address.
+    const uint32_t warp_below = WarpSum(static_cast<uint32_t>(__popc(below)));
+    const int running = WarpRunningSum(__popc(inside));
+    uint32_t warp_start = 0;
+    if (Lane() == kWarp - 1) {
+      atomicAdd(&block_below, warp_below);
+      warp_start = atomicAdd(&block_inside, running);
+    }
+    __syncthreads();
+    if (Thread() == 0) block_start = atomicAdd(reinterpret_cast<Counter*>(&kept.lengths[list]), block_inside);
+    if (Thread() == kWarp && block_below > 0) atomicAdd(&bracket.below, block_below);
+    __syncthreads();
+    Counter slot = block_start + __shfl_sync(kAllLanes, warp_start, kWarp - 1) + running - __popc(inside);
+    for (; inside != 0 && slot < kept.capacity; inside &= inside - 1) {
+      kept.words[list * kept.capacity + slot++] = items.WordAt(position + OffsetOf(__ffs(inside) - 1));
+    }
+  }
+
+  // Returns which of the keys are real.
+  __device__ static uint32_t Load(const Items<Codec>& items, Position tile, Position vector, Key* keys) {
+    const bool whole = tile > 0 && tile + kTileVectors < items.vector_count();
+    uint4 loaded[kLoads];
+    uint32_t valid = whole ? ~0U : 0;
+    if (whole) {
+#pragma unroll
+      for (int j = 0; j < kLoads; ++j) loaded[j] = (items.vectors + vector)[j * kWarp];
+    } else {
+#pragma unroll
+      for (int j = 0; j < kLoads; ++j) {
+        loaded[j] = items.vectors[std::min<Position>(vector + j * kWarp, items.vector_count() - 1)];
+        valid |= items.ValidIn(vector + j * kWarp) << j * kPerVector;
+      }
+    }
 #pragma unroll
     for (int bit = 0; bit < kLoads * kPerVector; ++bit) {
       keys[bit] = items.KeyIn(loaded[bit / kPerVector], bit % kPerVector);
     }
-    uint32_t valid = ~0U;
-    if (start == 0 || (start + kWarp * kLoads) * kPerVector > items.end) {
-      valid = 0;
-#pragma unroll 1
-      for (int j = 0; j < kLoads; ++j) valid |= items.ValidIn(vector + j * kWarp) << j * kPerVector;
-    }
-
-    Bracket<Word>& bracket = brackets[list];
-    const int64_t position = vector * kPerVector;
-    uint32_t inside = valid & UpTo(items.codec, keys, position, bracket.high);
-    if (const Word low = bracket.low; low > 0) {
-      const uint32_t below = valid & UpTo(items.codec, keys, position, low - 1);
-      inside &= ~below;
-      const uint32_t count = WarpSum(static_cast<uint32_t>(__popc(below)));
-      if (Lane() == 0 && count > 0) atomicAdd(&bracket.below, count);
-    }
-    if (!__any_sync(kAllLanes, inside != 0)) return;
-
-    const int mine = __popc(inside);
-    const int running = WarpRunningSum(mine);
-    Counter slot = 0;
-    if (Lane() == kWarp - 1)
-      slot = atomicAdd(reinterpret_cast<Counter*>(&kept.lengths[list]), running);
-    slot = __shfl_sync(kAllLanes, slot, kWarp - 1) + running - mine;
-    for (; inside != 0 && slot < kept.capacity; inside &= inside - 1) {
-      kept.words[list * kept.capacity + slot++] =
-          items.WordAt(position + OffsetOf(__ffs(inside) - 1));
-    }
+    return valid;
   }
 };
 

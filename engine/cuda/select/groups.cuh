@@ -10,21 +10,58 @@
 namespace riffle::engine::cuda {
 
 template <class Codec>
-__device__ Items<Codec> ItemsOf(const Selection& selection, const Share& share,
-                                const Codec& codec) {
-  return {codec, static_cast<const typename Codec::Bits*>(selection.keys) + share.begin,
-          share.length};
+__device__ Items<Codec> ItemsOf(const Selection& selection, const Share& share, const Codec& codec) {
+  return {codec, static_cast<const typename Codec::Bits*>(selection.keys) + share.begin, share.length};
 }
 
-// For a vector that the segment may fill only partly, or not at all.
+// For a vector that the segment may fill only partly.
 template <class Codec>
-__device__ typename Codec::Key BestOfEdge(const Items<Codec>& items, int64_t vector) {
+__device__ typename Codec::Key BestOfEdge(const Items<Codec>& items, typename Codec::Position vector) {
+  const uint4 loaded = items.vectors[vector];
+  const uint32_t valid = items.ValidIn(vector);
   auto best = kGreatest<typename Codec::Key>;
-#pragma unroll 1
-  for (uint32_t valid = items.ValidIn(vector); valid != 0; valid &= valid - 1) {
-    best = min(best, items.KeyAt(vector * Items<Codec>::kPerVector + __ffs(valid) - 1));
+#pragma unroll
+  for (int i = 0; i < Items<Codec>::kPerVector; ++i) {
+    if ((valid >> i & 1) != 0) best = min(best, items.KeyIn(loaded, i));
   }
   return best;
+}
+
+inline constexpr int kStepLoads = kWarpStepVectors / kWarp;
+
+// keys[j] becomes the best key of vector step + 32j + lane. With `evict_first`, the vectors do not
+// push other data out of the cache.
+template <class Codec>
+__device__ void LoadStep(const Items<Codec>& items, typename Codec::Position step, bool evict_first,
+                         typename Codec::Key* keys) {
+  constexpr int kPerVector = Items<Codec>::kPerVector;
+  const uint4* vectors = items.vectors + step + Lane();
+  uint4 loaded[kStepLoads];
+  const bool whole = step + kWarpStepVectors <= items.end / kPerVector;
+  const int to_last = static_cast<int>(items.vector_count() - 1 - step) - Lane();
+  if (!whole) {
+#pragma unroll
+    for (int j = 0; j < kStepLoads; ++j) {
+      loaded[j] = j * kWarp < to_last ? __ldcg(vectors + j * kWarp) : uint4{};
+    }
+  } else if (evict_first) {
+#pragma unroll
+    for (int j = 0; j < kStepLoads; ++j) loaded[j] = __ldcs(vectors + j * kWarp);
+  } else {
+#pragma unroll
+    for (int j = 0; j < kStepLoads; ++j) loaded[j] = __ldcg(vectors + j * kWarp);
+  }
+#pragma unroll
+  for (int j = 0; j < kStepLoads; ++j) keys[j] = items.BestIn(loaded[j]);
+
+  if (!whole) {
+    const auto last_key = BestOfEdge(items, items.vector_count() - 1);
+#pragma unroll
+    for (int j = 0; j < kStepLoads; ++j) {
+      if (j * kWarp >= to_last) keys[j] = j * kWarp == to_last ? last_key : kGreatest<typename Codec::Key>;
+    }
+  }
+  if (items.first > 0 && step + Lane() == 0) keys[0] = BestOfEdge(items, 0);
 }
 
 // keys[j] is the best of vector 32j + lane. Leaves each lane with the best of the group that holds
@@ -45,51 +82,24 @@ __device__ Key ReduceGroups(const Key* keys, int group_shift) {
 }
 
 // The block stores the best key of each group in vectors `begin` to `end`; `begin` is a multiple of
-// kWarpStepVectors. Returns the best that this thread saw. With kEvictFirst, the vectors do not
-// push other data out of the cache.
-template <bool kEvictFirst, class Codec, class Key = typename Codec::Key>
-__device__ Key StoreBestOfGroups(const Items<Codec>& items, int64_t begin, int64_t end,
-                                 int group_shift, Key* best_keys) {
-  constexpr int kLoads = kWarpStepVectors / kWarp;
-  constexpr int kPerVector = Items<Codec>::kPerVector;
+// kWarpStepVectors. Returns the best that this thread saw.
+template <class Codec, class Key = typename Codec::Key>
+__device__ Key StoreBestOfGroups(const Items<Codec>& items, typename Codec::Position begin,
+                                 typename Codec::Position end, const BlockPlan& plan, Key* best_keys) {
   const int my_vector = Lane() % 4 * kWarp + Lane() / 4 * 4;
-  const bool stores = (my_vector & ((1 << group_shift) - 1)) == 0;
+  const bool stores = (my_vector & ((1 << plan.group_shift) - 1)) == 0;
+  // The shuffle tells the compiler that the whole warp takes the same branches.
+  const int warp = __shfl_sync(kAllLanes, Warp(), 0);
   Key overall = kGreatest<Key>;
 #pragma unroll 1
-  for (int64_t step = begin + Warp() * kWarpStepVectors; step < end; step += Threads() * kLoads) {
-    const auto left = static_cast<int>(std::min<int64_t>(end - step, kWarpStepVectors));
-    const uint4* vectors = items.vectors + step + Lane();
-    uint4 loaded[kLoads];
+  for (auto step = begin + warp * kWarpStepVectors; step < end; step += Threads() * kStepLoads) {
+    Key keys[kStepLoads];
+    LoadStep(items, step, plan.evict_first, keys);
 #pragma unroll
-    for (int j = 0; j < kLoads; ++j) {
-      if (j * kWarp < left - Lane())
-        loaded[j] = kEvictFirst ? __ldcs(vectors + j * kWarp) : __ldcg(vectors + j * kWarp);
-    }
-    Key keys[kLoads];
-#pragma unroll
-    for (int j = 0; j < kLoads; ++j) {
-      keys[j] = items.KeyIn(loaded[j], 0);
-#pragma unroll
-      for (int i = 1; i < kPerVector; ++i) keys[j] = min(keys[j], items.KeyIn(loaded[j], i));
-    }
-    if (step * kPerVector < items.first || (step + kWarpStepVectors) * kPerVector > items.end) {
-      const int64_t last = items.vector_count() - 1;
-      const int to_last =
-          static_cast<int>(std::min<int64_t>(last - step, kWarpStepVectors)) - Lane();
-      const bool has_last = to_last >= 0 && to_last % kWarp == 0;
-      const Key last_key = has_last ? BestOfEdge(items, last) : 0;
-      if (step + Lane() == 0) keys[0] = BestOfEdge(items, 0);
-#pragma unroll
-      for (int j = 0; j < kLoads; ++j) {
-        if (j * kWarp >= to_last) keys[j] = j * kWarp == to_last ? last_key : kGreatest<Key>;
-      }
-    }
-    Key* step_keys = best_keys + (step >> group_shift);
-#pragma unroll
-    for (int j = 0; j < kLoads; j += 4) {
-      const Key best = ReduceGroups(keys + j, group_shift);
-      const int vector = j * kWarp + my_vector;
-      if (stores && vector < left) step_keys[vector >> group_shift] = best;
+    for (int j = 0; j < kStepLoads; j += 4) {
+      const Key best = ReduceGroups(keys + j, plan.group_shift);
+      const auto vector = step + j * kWarp + my_vector;
+      if (stores && vector < end) best_keys[vector >> plan.group_shift] = best;
       overall = min(overall, best);
     }
   }

@@ -8,6 +8,7 @@
 #include "engine/cuda/batches.h"
 #include "engine/cuda/queue.h"
 #include "engine/numeric/selection.h"
+#include "proto/bytes.h"
 
 namespace riffle::engine::cuda {
 
@@ -20,10 +21,17 @@ struct BatchSelection {
   }
 };
 
+// Whether reading this batch should spare what is in the cache. That saves writing it back, but
+// slows a very long read.
+inline bool EvictFirst(const BatchSelection& job) {
+  return job.batch.count * job.batch.max_length * WidthOf(job.selection.order.dtype) <= 192 * kMiB;
+}
+
 // A thread an element, for lengths up to 32.
 void SelectByThreads(Queue& queue, const BatchSelection& job);
 
-// A warp a segment, for lengths up to 1024 and k up to 32.
+// A warp or part of one a segment, for lengths up to 1024.
+inline constexpr int kMaxWarpK = 32;
 void SelectByWarps(Queue& queue, const BatchSelection& job);
 
 // The warp's and block's share of one pass over a segment, in 16-byte vectors.
@@ -42,6 +50,7 @@ struct BlockPlan {
   int tile_shift = 0;
   // Whether the tiles' best keys are a second level above the groups'.
   bool two_levels = false;
+  bool evict_first = false;
 };
 
 // A block finishes each segment, for any k whose words fit in shared memory, and for kth.

@@ -12,7 +12,6 @@
 namespace riffle::engine::cuda {
 namespace {
 
-constexpr int kMaxWarpK = 32;
 constexpr int kMinGroupShift = 2;
 constexpr int kMaxGroupShift = 7;
 constexpr int kMaxThreads = 1024;
@@ -31,7 +30,7 @@ class BlockPlanner {
         length_(job.batch.max_length),
         k_(job.selection.k),
         last_only_(job.selection.wanted == Wanted::kLastOnly),
-        vectors_(MaxVectors(job.selection.order.dtype, length_)),
+        evict_first_(EvictFirst(job)), vectors_(MaxVectors(job.selection.order.dtype, length_)),
         key_bytes_(std::max(WidthOf(job.selection.order.dtype), 4)),
         word_bytes_(FitsNarrowWord(job.selection.order.dtype, length_, queue.tuning()) ? 8 : 16) {}
 
@@ -41,6 +40,7 @@ class BlockPlanner {
     const bool alone = length_ <= (crowded ? tuning_.crowded_block_length : tuning_.block_length);
     if (k_ <= tuning_.block_k) {
       BlockPlan plan = alone ? Alone() : AfterWholeCard();
+ plan.evict_first = evict_first_;
       plan.capacity = static_cast<int>(RoundUp(std::min(k_ + k_ / 2 + 64, length_), 2));
       if (SizeSharedMemory(plan)) return plan;
     }
@@ -112,6 +112,7 @@ class BlockPlanner {
   const int64_t length_;
   const int64_t k_;
   const bool last_only_;
+  const bool evict_first_;
   const int64_t vectors_;
   const int key_bytes_;
   const int word_bytes_;

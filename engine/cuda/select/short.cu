@@ -46,101 +46,114 @@ struct CountRanks {
   }
 };
 
-// A two-level tournament. Lane g knows the best key of the g-th run of kGroup elements. In each of
-// k rounds the warp finds the best group, then the winner within it, and that group's next best.
-template <class Encoder, int kGroup>
+// A two-level tournament for each team of lanes. Member g knows the best key of the g-th run of kGroup
+// elements. In each of k rounds the team finds the best group, then the winner within it, and that
+// group's next best.
+template <class Encoder, int kLanes, int kGroup>
 struct Tournament {
   using Bits = typename Encoder::Bits;
   using Key = typename Encoder::Key;
   static constexpr int kMaxThreads = 128;
-  static constexpr int kWarps = kMaxThreads / kWarp;
-  // One key of padding in 32 keeps the groups in different banks.
-  static constexpr int kSlots = kGroup * (kWarp + 1);
+  static constexpr int kMinBlocks = sizeof(Key) * kGroup <= 128 ? 8 : 4;
+  static constexpr int kTeams = kMaxThreads / kLanes;
+  static constexpr int kEach = kGroup / kLanes;  // A member's share of the winning group.
+  static constexpr int kPitch = kGroup + 1;      // Keeps the groups in different banks.
+  static constexpr int kSharedBytes = kMaxThreads * kPitch * sizeof(Key);
 
   BatchSelection job;
   Encoder encode;
 
-  __device__ static int StartOf(int group) { return group * kGroup + group * kGroup / kWarp; }
+  __device__ static int Member() { return static_cast<int>(threadIdx.x % kLanes); }
+  __device__ static int Team() { return static_cast<int>(threadIdx.x / kLanes); }
 
   __device__ void operator()() const {
-    const int64_t i = int64_t{blockIdx.x} * kWarps + Warp();
-    if (i >= job.batch.count) return;
-    const Share share = job.ShareAt(i);
+    __shared__ uint16_t all_winners[kTeams][kMaxWarpK];
+    uint16_t* winners = all_winners[Team()];
+    Key* keys = SharedMemory<Key>() + Team() * kLanes * kPitch;
+    const int64_t i = int64_t{blockIdx.x} * kTeams + Team();
+    const Share share = i < job.batch.count ? job.ShareAt(i) : Share{};
     const Bits* elements = static_cast<const Bits*>(job.selection.keys) + share.begin;
-    const auto length = static_cast<int>(share.length);
     const auto k = static_cast<int>(share.k);
-    Key* keys = SharedMemory<Key>() + Warp() * kSlots;
-    Stage(elements, length, keys);
 
+    Stage(elements + Member(), static_cast<int>(share.length) - Member(), keys + Member());
+    int found = Play(keys, winners);
+    __syncwarp();
+    // The greatest key marks an element as taken or missing, so real ones that have it are left to
+    // the end. They come in the order of their positions, and all but k elements have it.
+    for (int position = 0; Member() == 0 && found < k; ++position) {
+      if (encode(elements[position]) == kGreatest<Key>) winners[found++] = position;
+    }
+    __syncwarp();
+
+#pragma unroll 1
+    for (int rank = Member(); rank < k; rank += kLanes) {
+      int slot = rank;
+      if (job.selection.wanted == Wanted::kAllByPosition) {
+        slot = 0;
+        for (int other = 0; other < k; ++other) slot += winners[other] < winners[rank];
+      }
+      job.selection.EmitRank<Bits>(share, slot, winners[rank]);
+    }
+  }
+
+  // Takes every kLanes-th of `left` elements.
+  __device__ void Stage(const Bits* elements, int left, Key* keys) const {
+    const auto slot = [&](int j) -> Key& { return keys[j * kLanes + j * kLanes / kGroup]; };
+    Bits loaded[kGroup];
+    if (left > (kGroup - 1) * kLanes) {
+#pragma unroll
+      for (int j = 0; j < kGroup; ++j) loaded[j] = elements[j * kLanes];
+#pragma unroll
+      for (int j = 0; j < kGroup; ++j) slot(j) = encode(loaded[j]);
+    } else {
+#pragma unroll
+      for (int j = 0; j < kGroup; ++j) loaded[j] = j * kLanes < left ? elements[j * kLanes] : 0;
+#pragma unroll
+      for (int j = 0; j < kGroup; ++j) slot(j) = encode(loaded[j]) | (j * kLanes < left ? 0 : kGreatest<Key>);
+    }
+    __syncwarp();
+  }
+
+  // Returns how many of the winners are real.
+  __device__ int Play(Key* keys, uint16_t* winners) const {
     Key group_best = kGreatest<Key>;
 #pragma unroll
-    for (int j = 0; j < kGroup; ++j) group_best = min(group_best, keys[StartOf(Lane()) + j]);
+    for (int j = 0; j < kGroup; ++j) group_best = min(group_best, keys[Member() * kPitch + j]);
     __syncwarp();
 
-    int position = 0;  // Of the element whose rank is this lane's number.
-    int rank = 0;
-    for (; rank < k; ++rank) {
-      const Key best = WarpMin(group_best);
-      if (best == kGreatest<Key>) break;
-      const int group = FirstLane(group_best == best);
-      Key* slot = keys + StartOf(group) + Lane();
-      Key key = Lane() < kGroup ? *slot : kGreatest<Key>;
-      const int winner = FirstLane(key == best);
-      if (Lane() == winner) *slot = key = kGreatest<Key>;
-      const Key next_best = WarpMin(key);
-      if (Lane() == group) group_best = next_best;
-      if (Lane() == rank) position = group * kGroup + winner;
-    }
-    if (rank < k) position = AddWorstKeys(elements, length, rank, k, position);
-
-    rank = Lane();
-    if (job.selection.wanted == Wanted::kAllByPosition) {
-      rank = 0;
-      for (int j = 0; j < k; ++j) rank += __shfl_sync(kAllLanes, position, j) < position;
-    }
-    if (Lane() < k) job.selection.EmitRank<Bits>(share, rank, position);
-  }
-
-  __device__ void Stage(const Bits* elements, int length, Key* keys) const {
-    Bits loaded[kGroup]{};
-    const int left = length - Lane();
-#pragma unroll
-    for (int j = 0; j < kGroup; ++j) {
-      if (j * kWarp < left) loaded[j] = elements[j * kWarp + Lane()];
-    }
-#pragma unroll
-    for (int j = 0; j < kGroup; ++j) {
-      keys[j * (kWarp + 1) + Lane()] = j * kWarp < left ? encode(loaded[j]) : kGreatest<Key>;
-    }
-    __syncwarp();
-  }
-
-  // The greatest key marks an element as taken or missing, so real ones that have it are left to
-  // the end, and found in the input. They come in the order of their positions.
-  __device__ int AddWorstKeys(const Bits* elements, int length, int rank, int k,
-                              int position) const {
-    for (int start = 0; rank < k; start += kWarp) {
-      const int at = start + Lane();
-      unsigned worst =
-          __ballot_sync(kAllLanes, at < length && encode(elements[at]) == kGreatest<Key>);
-      for (; worst != 0 && rank < k; worst &= worst - 1, ++rank) {
-        if (Lane() == rank) position = start + __ffs(static_cast<int>(worst)) - 1;
+    int found = 0;
+#pragma unroll 2
+    for (int rank = 0; rank < static_cast<int>(job.selection.k); ++rank) {
+      const Key best = TeamMin<kLanes>(group_best);
+      const int group = FirstInTeam<kLanes>(group_best == best);
+      Key* mine = keys + group * kPitch + Member() * kEach;
+      const Key first = mine[0];
+      const Key second = kEach == 2 ? mine[1] : kGreatest<Key>;
+      Key rest = min(first, second);
+      if (FirstInTeam<kLanes>(rest == best) == Member()) {
+        const int which = kEach == 2 && first != best ? 1 : 0;
+        mine[which] = kGreatest<Key>;
+        winners[rank] = group * kGroup + Member() * kEach + which;
+        rest = max(first, second);
       }
+      const Key next_best = TeamMin<kLanes>(rest);
+      if (Member() == group) group_best = next_best;
+      found += best != kGreatest<Key>;
     }
-    return position;
+    return found;
   }
 };
 
-template <int kGroup, class Encoder>
+// The smallest teams and groups that hold a segment: groups are as long as a team, or twice that.
+template <int kLanes, int kGroup, class Encoder>
 void LaunchTournament(Queue& queue, const BatchSelection& job, Encoder encode) {
-  if constexpr (kGroup < kWarp) {
-    if (job.batch.max_length > kGroup * kWarp)
-      return LaunchTournament<2 * kGroup>(queue, job, encode);
+  if constexpr (kLanes < kWarp) {
+    if (job.batch.max_length > kLanes * kGroup) {
+      return LaunchTournament<kGroup, 2 * kLanes>(queue, job, encode);
+    }
   }
-  using Kernel = Tournament<Encoder, kGroup>;
-  Launch(queue,
-         {CeilDiv(job.batch.count, Kernel::kWarps), Kernel::kMaxThreads,
-          Kernel::kWarps * Kernel::kSlots * sizeof(typename Encoder::Key)},
+  using Kernel = Tournament<Encoder, kLanes, kGroup>;
+  Launch(queue, {CeilDiv(job.batch.count, Kernel::kTeams), Kernel::kMaxThreads, Kernel::kSharedBytes},
          Kernel{job, encode});
 }
 
@@ -156,7 +169,7 @@ void SelectByThreads(Queue& queue, const BatchSelection& job) {
 }
 
 void SelectByWarps(Queue& queue, const BatchSelection& job) {
-  WithEncoder(job.selection.order, [&](auto encode) { LaunchTournament<4>(queue, job, encode); });
+  WithEncoder(job.selection.order, [&](auto encode) { LaunchTournament<8, 8>(queue, job, encode); });
 }
 
 }  // namespace riffle::engine::cuda

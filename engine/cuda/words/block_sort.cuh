@@ -35,13 +35,30 @@ __device__ void BitonicSort(Word* words, int count) {
   }
 }
 
-// Calls visit(rank, word) for each of `count` words, after the last read of `words` if they spread
-// well and otherwise with word == words[rank]: either way `visit` may write words[rank].
-// `spare` holds as many, and `histogram` a counter a thread. The block must be in step at the
-// start.
+// For no more words than threads. Spare threads share the counting.
+template <class Word, class Visitor>
+__device__ void SortByCounting(const Word* words, int count, Visitor visit) {
+  const int helper_bits = (2 * count <= Threads()) + (4 * count <= Threads());
+  const int i = Thread() >> helper_bits;
+  const int helper = Thread() - (i << helper_bits);
+  const Word word = words[min(i, count - 1)];
+  int rank = 0;
+  if (i < count) {
+#pragma unroll 8
+    for (int j = helper; j < count; j += 1 << helper_bits) rank += words[j] < word;
+  }
+  __syncthreads();
+  if (helper_bits > 0) rank += __shfl_xor_sync(kAllLanes, rank, 1);
+  if (helper_bits > 1) rank += __shfl_xor_sync(kAllLanes, rank, 2);
+  if (i < count && helper == 0) visit(rank, word);
+}
+
+// Calls visit(rank, word) for each of `count` words; it may write words[rank]. `spare` holds as many,
+// and `histogram` a counter a thread. The block must be in step at the start.
 template <class Word, class Visitor>
 __device__ void BlockSort(Word* words, Word* spare, int count, uint32_t* histogram, Visitor visit) {
   constexpr uint32_t kCrowded = 128;
+  if (count <= min(Threads(), kCrowded)) return SortByCounting(words, count, visit);
 
   Range<Word> range;
   for (int i = Thread(); i < count; i += Threads()) range.Add(words[i]);

@@ -39,8 +39,12 @@ struct IdentityEncoder {
   __device__ Key operator()(Bits bits) const { return bits; }
 };
 
+template <class Word>
+using PositionFor = std::conditional_t<sizeof(Word) == 8, uint32_t, uint64_t>;
+
 template <class Encoder, class WordType>
 struct KeyCodec {
+  using Position = PositionFor<WordType>;
   using Bits = typename Encoder::Bits;
   using Key = typename Encoder::Key;
   using Word = WordType;
@@ -48,7 +52,7 @@ struct KeyCodec {
   Encoder encode;
   WordLayout<Word> layout;
 
-  __device__ Word Pack(Key key, int64_t position) const { return layout.Pack(key, position); }
+  __device__ Word Pack(Key key, Position position) const { return layout.Pack(key, position); }
   __device__ Key KeyOf(Word word) const { return static_cast<Key>(layout.KeyOf(word)); }
   __device__ Word FirstWordOf(Key key) const { return layout.Pack(key, 0); }
   __device__ Word LastWordOf(Key key) const { return FirstWordOf(key) | layout.position_mask(); }
@@ -59,13 +63,14 @@ struct KeyCodec {
 // For items that are words already.
 template <class WordType>
 struct WordCodec {
+  using Position = PositionFor<WordType>;
   using Bits = WordType;
   using Key = WordType;
   using Word = WordType;
 
   IdentityEncoder<Word> encode;
 
-  __device__ Word Pack(Key key, int64_t /*position*/) const { return key; }
+  __device__ Word Pack(Key key, Position /*position*/) const { return key; }
   __device__ Key KeyOf(Word word) const { return word; }
   __device__ Word FirstWordOf(Key key) const { return key; }
   __device__ Word LastWordOf(Key key) const { return key; }
@@ -84,9 +89,10 @@ template <class Visitor>
 decltype(auto) WithCodec(KeyOrder order, int64_t max_length, const Tuning& tuning,
                          Visitor&& visit) {
   const int position_bits = PositionBits(max_length);
-  if (WidthOf(order.dtype) == 4 && !FitsNarrowWord(order.dtype, max_length, tuning)) {
-    return visit(
-        KeyCodec<KeyEncoder<uint32_t>, uint128_t>{KeyEncoder<uint32_t>(order), {position_bits}});
+  if (!FitsNarrowWord(order.dtype, max_length, tuning)) {
+    return WithUnsigned(WidthOf(order.dtype), [&]<class Bits>(Bits) {
+      return visit(KeyCodec<KeyEncoder<Bits>, uint128_t>{KeyEncoder<Bits>(order), {position_bits}});
+    });
   }
   return WithEncoder(order, [&]<class Encoder>(Encoder encode) {
     using Word = std::conditional_t<sizeof(typename Encoder::Bits) == 8, uint128_t, uint64_t>;

@@ -33,25 +33,17 @@ __device__ int BucketShift(Word low, Word high) {
 template <class Codec, class Count, class Fits, class Word = typename Codec::Word>
 __device__ Window<Word, Count> Narrow(const BlockItems<Codec>& source, Word ceiling, Count rank,
                                       Count* histogram, Fits fits) {
-  using Key = typename Codec::Key;
   __shared__ Count chosen[3];
 
-  Range<Key> keys;
-  source.ForEachUpTo(ceiling, [&](Key key, Word) { keys.Add(key); });
   histogram[Thread()] = 0;
-  // If more threads than `rank` saw a key, the worst of their best keys is a far tighter bound.
-  const bool enough_threads = Count(__syncthreads_count(!keys.empty())) > rank;
-  if (enough_threads && !keys.empty()) keys.greatest = keys.least;
-  keys = BlockRange(keys);
-
+  const Range keys = BlockRange(source.KeyRange());
   const Codec& codec = source.items.codec;
   Window<Word, Count> window{codec.FirstWordOf(keys.least),
                              std::min(codec.LastWordOf(keys.greatest), ceiling), 0, 0};
   do {
     const int shift = BucketShift(window.low, window.high);
-    source.ForEachUpTo(window.high, [&](Key, Word word) {
-      if (word >= window.low)
-        atomicAdd(&histogram[static_cast<int>((word - window.low) >> shift)], 1);
+    source.ForEachBetween(window.low, window.high, [&](Word word) {
+      atomicAdd(&histogram[static_cast<int>((word - window.low) >> shift)], 1);
     });
     __syncthreads();
     const Count inside = histogram[Thread()];
@@ -76,8 +68,7 @@ __device__ Window<Word, Count> Narrow(const BlockItems<Codec>& source, Word ceil
 template <class Codec, class Count, class Word>
 __device__ Count Collect(const BlockItems<Codec>& source, Word low, Word high, Word* found,
                          Count capacity, Count* count) {
-  source.ForEachUpTo(high, [&](typename Codec::Key, Word word) {
-    if (word < low) return;
+  source.ForEachBetween(low, high, [&](Word word) {
     const Count slot = atomicAdd(count, 1);
     if (slot < capacity) found[slot] = word;
   });

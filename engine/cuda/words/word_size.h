@@ -24,10 +24,10 @@ inline int PositionBits(int64_t max_length) {
   return static_cast<int>(std::bit_width<uint64_t>(max_length + kVectorBytes - 2));
 }
 
+// With 64-bit words, positions are 32-bit numbers.
 inline bool FitsNarrowWord(Dtype dtype, int64_t max_length, const Tuning& tuning) {
-  // No card holds the 2^48 elements that would take 8- or 16-bit keys past 64 bits.
-  const int width = WidthOf(dtype);
-  return width < 4 || 8 * width + PositionBits(max_length) <= tuning.narrow_word_bits;
+  const int position_bits = PositionBits(max_length);
+  return position_bits < 32 && 8 * WidthOf(dtype) + position_bits <= tuning.narrow_word_bits;
 }
 
 }  // namespace riffle::engine::cuda

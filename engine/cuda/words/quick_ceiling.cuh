@@ -1,0 +1,91 @@
+// A cheap bound on the k-th word, for a small k.
+//
+// The items are dealt into a few hundred piles, and the k-th best of the piles' best keys is no
+// better than the k-th best of all. One warp finds it by bisection. Unless the best items crowd into
+// few piles, or tie, little more than k items are within the bound.
+
+#ifndef RIFFLE_ENGINE_CUDA_WORDS_QUICK_CEILING_CUH_
+#define RIFFLE_ENGINE_CUDA_WORDS_QUICK_CEILING_CUH_
+
+#include "engine/cuda/warp.cuh"
+#include "engine/cuda/words/items.cuh"
+
+namespace riffle::engine::cuda {
+
+inline constexpr int kPiles = 512;
+
+// Whether `QuickCeiling` is likely to be tight.
+__device__ inline bool HasEnoughPiles(uint32_t k) { return 5 * k <= 2 * min(2 * Threads(), kPiles); }
+
+// A key that at least k of the piles' keys are no worse than, and not many more. For one warp.
+template <class Key>
+__device__ Key BisectPiles(const Key* pile_keys, uint32_t k) {
+  constexpr int kEach = kPiles / kWarp;
+  Key keys[kEach];
+  Range<Key> range;
+#pragma unroll
+  for (int j = 0; j < kEach; ++j) {
+    keys[j] = pile_keys[j * kWarp + Lane()];
+    range.Add(keys[j]);
+  }
+  Key low = WarpMin(range.least);
+  Key high = WarpMax(range.greatest);
+  // Each lane's best is a good first try: 32 keys are no worse than the worst of those.
+  for (Key middle = WarpMax(range.least); low < high; middle = low + (high - low) / 2) {
+    uint32_t count = 0;
+#pragma unroll
+    for (const Key key : keys) count += key <= middle;
+    count = WarpSum(count);
+    if (count < k) {
+      low = middle + 1;
+    } else if (high = middle; count <= k + k / 8) {
+      break;
+    }
+  }
+  return high;
+}
+
+// A word that at least k items are no later than; the greatest word if the piles cannot tell. Starts
+// and ends with the block in step.
+template <class Codec, class Word = typename Codec::Word>
+__device__ Word QuickCeiling(const Items<Codec>& items, uint32_t k) {
+  using Key = typename Codec::Key;
+  using Position = typename Codec::Position;
+  constexpr int kPerVector = Items<Codec>::kPerVector;
+  __shared__ Key pile_keys[kPiles];
+  __shared__ Key bound;
+
+  // Any subset gives a true bound, so vectors that the segment fills only partly are left out.
+  Key best[2] = {kGreatest<Key>, kGreatest<Key>};
+#pragma unroll 4
+  for (Position i = (items.first > 0) + Thread(); i < items.end / kPerVector; i += Threads()) {
+    const uint4 vector = items.vectors[i];
+#pragma unroll
+    for (int j = 0; j < kPerVector; ++j) best[j % 2] = std::min(best[j % 2], items.KeyIn(vector, j));
+  }
+  if (Threads() < kPiles) {
+    for (int pile = Thread(); pile < kPiles; pile += Threads()) {
+      pile_keys[pile] = pile < Threads() ? best[0] : pile < 2 * Threads() ? best[1] : kGreatest<Key>;
+    }
+  } else if (Thread() < kPiles) {
+    pile_keys[Thread()] = std::min(best[0], best[1]);
+  }
+  if (Threads() > kPiles) {
+    __syncthreads();
+    if (Thread() >= kPiles) {
+      Key& pile = pile_keys[Thread() - kPiles];
+      pile = std::min(pile, std::min(best[0], best[1]));
+    }
+  }
+  __syncthreads();
+  if (Warp() == 0) {
+    const Key found = BisectPiles(pile_keys, k);
+    if (Lane() == 0) bound = found;
+  }
+  __syncthreads();
+  return bound == kGreatest<Key> ? kGreatest<Word> : items.codec.LastWordOf(bound);
+}
+
+}  // namespace riffle::engine::cuda
+
+#endif  // RIFFLE_ENGINE_CUDA_WORDS_QUICK_CEILING_CUH_
