@@ -42,10 +42,10 @@ __global__ void __launch_bounds__(Kernel::kMaxThreads, MinBlocksOf<Kernel>())
 // Lets the kernel have all the shared memory, and says whether the code that was loaded waits.
 template <class Kernel>
 bool PrepareKernel(const Hardware& hardware) {
-  cudaFuncSetAttribute(Entry<Kernel>, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                       hardware.shared_bytes);
   cudaFuncAttributes attributes{};
   cudaFuncGetAttributes(&attributes, Entry<Kernel>);
+  cudaFuncSetAttribute(Entry<Kernel>, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                       hardware.shared_bytes + kStaticSharedBytes - static_cast<int>(attributes.sharedSizeBytes));
   return attributes.ptxVersion >= 90;
 }
 

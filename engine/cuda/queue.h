@@ -18,7 +18,7 @@ struct Hardware {
   int shared_bytes = 0;  // The most dynamic shared memory that one block may have.
 };
 
-// Static shared memory comes on top of dynamic; no kernel declares more than this.
+// Static shared memory comes on top of dynamic; no kernel that has both declares more than this.
 inline constexpr int kStaticSharedBytes = 8192;
 
 // A stream, with events that time a plan on it.

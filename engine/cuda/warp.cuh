@@ -71,6 +71,14 @@ __device__ int FirstInTeam(bool condition) {
   return __clz(static_cast<int>(__brev(lanes)));
 }
 
+// Whether this is that lane.
+template <int kLanes>
+__device__ bool IsFirstInTeam(bool condition) {
+  const unsigned me = 1U << Lane();
+  const unsigned team_up_to_me = 2 * me - (1U << (Lane() & -kLanes));
+  return (__ballot_sync(kAllLanes, condition) & team_up_to_me) == me;
+}
+
 template <class T>
 __device__ T WarpMax(T value) {
   return ~WarpMin<T>(~value);

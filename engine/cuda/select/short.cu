@@ -130,7 +130,7 @@ struct Tournament {
       const Key first = mine[0];
       const Key second = kEach == 2 ? mine[1] : kGreatest<Key>;
       Key rest = min(first, second);
-      if (FirstInTeam<kLanes>(rest == best) == Member()) {
+      if (IsFirstInTeam<kLanes>(rest == best)) {
         const int which = kEach == 2 && first != best ? 1 : 0;
         mine[which] = kGreatest<Key>;
         winners[rank] = group * kGroup + Member() * kEach + which;

@@ -17,6 +17,13 @@ inline constexpr int kPiles = 512;
 // Whether `QuickCeiling` is likely to be tight.
 __device__ inline bool HasEnoughPiles(uint32_t k) { return 5 * k <= 2 * min(2 * Threads(), kPiles); }
 
+// One array, whatever the codec.
+template <class Key>
+__device__ Key* PileKeys() {
+  __shared__ Key keys[kPiles + 1];
+  return keys;
+}
+
 // A key that at least k of the piles' keys are no worse than, and not many more. For one warp.
 template <class Key>
 __device__ Key BisectPiles(const Key* pile_keys, uint32_t k) {
@@ -52,8 +59,8 @@ __device__ Word QuickCeiling(const Items<Codec>& items, uint32_t k) {
   using Key = typename Codec::Key;
   using Position = typename Codec::Position;
   constexpr int kPerVector = Items<Codec>::kPerVector;
-  __shared__ Key pile_keys[kPiles];
-  __shared__ Key bound;
+  Key* pile_keys = PileKeys<Key>();
+  Key& bound = pile_keys[kPiles];
 
   // Any subset gives a true bound, so vectors that the segment fills only partly are left out.
   Key best[2] = {kGreatest<Key>, kGreatest<Key>};
