@@ -11,6 +11,7 @@
 #include "proto/address.h"
 #include "proto/convert.h"
 #include "proto/status.h"
+#include "proto/thread_pool.h"
 #include "riffle/v1/service.pb.h"
 
 namespace riffle {
@@ -19,6 +20,7 @@ namespace {
 using internal::MethodName;
 
 constexpr int kHandleBytes = 16;
+constexpr int kMaxAsyncCalls = 64;
 
 absl::Status CheckAddress(const std::string& address) {
   if (const auto path = UnixSocketPath(address)) return UnixSocketAddress(*path).status();
@@ -64,9 +66,9 @@ Outputs Client::Run(const Plan& plan, const std::vector<Output>& outputs) const 
 void Client::RunAsync(Plan plan, std::vector<Output> outputs,
                       std::function<void(Outputs)> done) const {
   if (const absl::Status begun = connection_->Begin(); !begun.ok()) return done(begun);
-  internal::ThreadPool::ForAsyncCalls().Run([client = *this, plan = std::move(plan),
-                                             outputs = std::move(outputs), done = std::move(done),
-                                             queued = internal::Clock::now()]() mutable {
+  static auto* const threads = new ThreadPool(kMaxAsyncCalls);
+  threads->Run([client = *this, plan = std::move(plan), outputs = std::move(outputs),
+                done = std::move(done), queued = internal::Clock::now()]() mutable {
     if (auto& timeout = client.options_.timeout)
       *timeout -= absl::FromChrono(internal::Clock::now() - queued);
     done(client.Run(plan, outputs));

@@ -1,7 +1,5 @@
 #include "client/download.h"
 
-#include <algorithm>
-
 #include "proto/convert.h"
 #include "proto/status.h"
 
@@ -59,8 +57,7 @@ absl::Status Download::Accept(const ChunkView& chunk) {
     const absl::Status added = target.received.Add(chunk.offset, chunk.size);
     if (!added.ok()) return Unexpected(Text(added.message()));
   }
-  std::byte* to = target.data + chunk.offset;
-  for (const ByteSpan piece : chunk.pieces) to = std::ranges::copy(piece, to).out;
+  CopyPieces(chunk.pieces, target.data + chunk.offset);
   received_bytes_ += chunk.size;
   return absl::OkStatus();
 }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "client/process.h"
 #include "proto/status.h"
+#include "proto/thread_pool.h"
 
 namespace riffle::internal {
 namespace {
@@ -16,7 +16,7 @@ class JoinedLanes {
   void Start(int lane) {
     const absl::MutexLock lock(&mutex_);
     ++running_;
-    ThreadPool::ForTransfers().Run([this, lane] {
+    ThreadPool::Shared().Run([this, lane] {
       const absl::Status status = Run(lane);
       const absl::MutexLock lock(&mutex_);
       failure_.Update(status);

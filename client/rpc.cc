@@ -2,9 +2,9 @@
 
 #include <grpcpp/generic/generic_stub.h>
 
-#include "client/process.h"
 #include "proto/frame.h"
 #include "proto/status.h"
+#include "proto/thread_pool.h"
 
 namespace riffle::internal {
 namespace {
@@ -43,7 +43,7 @@ Rpc::Rpc(Channel channel, std::string method, Patience& patience)
 Rpc::~Rpc() {
   if (!finished_) state_->context.TryCancel();
   if (!pending_) return;
-  ThreadPool::ForTransfers().Run([state = std::move(state_)] {
+  ThreadPool::Shared().Run([state = std::move(state_)] {
     void* tag = nullptr;
     bool succeeded = false;
     state->queue.Next(&tag, &succeeded);

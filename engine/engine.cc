@@ -7,6 +7,8 @@
 namespace riffle::engine {
 namespace {
 
+constexpr int kMaxTinySteps = 16;
+
 struct Footprint {
   int64_t peak_bytes = 0;
   int64_t returned_bytes = 0;
@@ -56,18 +58,19 @@ absl::StatusOr<std::vector<Tensor>> Job::Run(Abandoned abandoned) {
 Engine::Engine(std::unique_ptr<Device> device, int64_t cpu_below)
     : device_(std::move(device)),
       budget_(device_->info().memory_limit),
-      cpu_below_(device_->info().id == "cpu" ? 0 : cpu_below),
+      cpu_below_(cpu_below),
       host_(OpenCpu({})),
       host_budget_(host_->info().memory_limit) {}
 
 absl::StatusOr<std::unique_ptr<Job>> Engine::Admit(const v1::Plan& plan, std::vector<Tensor> inputs,
-                                                   int64_t max_output_bytes, Abandoned abandoned) {
+                                                   const Terms& terms, Abandoned abandoned) {
   RETURN_IF_ERROR(device_->health());
   ASSIGN_OR_RETURN(Program program, Program::Compile(plan));
 
   int64_t input_bytes = 0;
   for (const Tensor& input : inputs) input_bytes += input.type.bytes();
-  bool on_host = input_bytes < cpu_below_ && !UsesResidents(plan);
+  bool on_host =
+      input_bytes < cpu_below_ && plan.steps_size() <= kMaxTinySteps && !UsesResidents(plan);
   Footprint footprint;
   if (on_host) {
     ASSIGN_OR_RETURN(footprint, DryRun(plan, program, *host_, inputs));
@@ -76,12 +79,13 @@ absl::StatusOr<std::unique_ptr<Job>> Engine::Admit(const v1::Plan& plan, std::ve
               footprint.peak_bytes / 32 < cpu_below_;
   }
   if (!on_host) {
+    if (terms.only_if_tiny) return absl::FailedPreconditionError("not tiny");
     ASSIGN_OR_RETURN(footprint, DryRun(plan, program, *device_, inputs));
   }
-  if (footprint.returned_bytes > max_output_bytes) {
+  if (footprint.returned_bytes > terms.max_output_bytes) {
     return Error(absl::StatusCode::kOutOfRange, "the outputs may come to ",
                  FormatBytes(footprint.returned_bytes), ", over the ",
-                 FormatBytes(max_output_bytes), " that this call can return; use RunStream");
+                 FormatBytes(terms.max_output_bytes), " that this call can return; use RunStream");
   }
 
   Device& device = on_host ? *host_ : *device_;

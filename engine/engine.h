@@ -20,6 +20,13 @@
 
 namespace riffle::engine {
 
+struct Terms {
+  // A plan whose returned outputs may pass this is refused with OUT_OF_RANGE.
+  int64_t max_output_bytes = std::numeric_limits<int64_t>::max();
+  // If set, a plan that is not tiny is refused with FAILED_PRECONDITION.
+  bool only_if_tiny = false;
+};
+
 // A plan that has been checked and has its memory.
 class Job {
  public:
@@ -57,18 +64,18 @@ class Job {
 // Thread-safe. It must outlive its jobs and their tensors.
 class Engine {
  public:
-  // A plan that has no resident tensor, and whose inputs and outputs come to fewer than `cpu_below`
-  // bytes, runs on the CPU: a round trip to a GPU would cost more than the work.
+  // A plan is tiny if it has few steps, no resident tensor, and inputs and outputs of fewer than
+  // `cpu_below` bytes. It runs on the CPU, where it takes less time than a round trip to a GPU, and
+  // never waits for memory.
   Engine(std::unique_ptr<Device> device, int64_t cpu_below);
 
   Device& device() { return *device_; }
   Budget::Usage usage() const { return budget_.usage(); }
 
   // Checks and sizes the plan by a dry run, and waits for its memory. An input with a buffer is
-  // resident; for one without, the job allocates. Fails with OUT_OF_RANGE if the returned outputs
-  // may pass `max_output_bytes`. The plan must outlive the job.
+  // resident; for one without, the job allocates. The plan must outlive the job.
   absl::StatusOr<std::unique_ptr<Job>> Admit(const v1::Plan& plan, std::vector<Tensor> inputs,
-                                             int64_t max_output_bytes, Abandoned abandoned);
+                                             const Terms& terms, Abandoned abandoned);
 
  private:
   std::unique_ptr<Device> device_;

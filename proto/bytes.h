@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <span>
 
@@ -24,6 +25,14 @@ struct OwnedBytes {
   ByteSpan bytes;
   std::shared_ptr<const void> owner;
 };
+
+// Writes the pieces one after another.
+inline void CopyPieces(std::span<const ByteSpan> pieces, std::byte* to) {
+  for (const ByteSpan piece : pieces) {
+    std::memcpy(to, piece.data(), piece.size());
+    to += piece.size();
+  }
+}
 
 constexpr int64_t CeilDiv(int64_t value, int64_t unit) { return (value + unit - 1) / unit; }
 constexpr int64_t RoundUp(int64_t value, int64_t unit) { return CeilDiv(value, unit) * unit; }

@@ -44,10 +44,4 @@ int UsableCores() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
-void KeepHeapPages() {
-  // Just under the largest size to which glibc lets its mmap and trim thresholds adapt.
-  void* volatile block = ::operator new(31 * kMiB);
-  ::operator delete(block);
-}
-
 }  // namespace riffle

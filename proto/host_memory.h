@@ -34,10 +34,6 @@ int64_t UsableHostBytes();
 // The processors that this process may run on.
 int UsableCores();
 
-// gRPC allocates and frees a buffer for every read. This makes glibc keep such pages, as it does
-// anyway in a process that has once freed a large block.
-void KeepHeapPages();
-
 }  // namespace riffle
 
 #endif  // RIFFLE_PROTO_HOST_MEMORY_H_

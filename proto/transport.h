@@ -8,6 +8,7 @@
 #include <array>
 #include <utility>
 
+#include "absl/synchronization/mutex.h"
 #include "proto/bytes.h"
 
 namespace riffle {
@@ -15,6 +16,17 @@ namespace riffle {
 inline constexpr char kDefaultAddress[] = "127.0.0.1:7433";
 
 inline constexpr int kKeepaliveMs = 10'000;
+
+// Call once, before gRPC starts.
+inline void PrepareProcessForGrpc() {
+  // Distributions build Abseil with this debugging aid on. It takes one global lock at every mutex
+  // operation, gRPC's included, which caps a process at some 30,000 calls a second.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+  // gRPC allocates and frees a buffer for every read. glibc keeps such pages once it has seen a
+  // large block freed, up to this size, as it soon has in any program that handles arrays.
+  void* volatile block = ::operator new(31 * kMiB);
+  ::operator delete(block);
+}
 
 inline constexpr auto kChannelSettings = std::to_array<std::pair<const char*, int>>({
     // A deadline does not end a write to a frozen peer; a missed keepalive does.

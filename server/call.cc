@@ -24,7 +24,7 @@ double MillisecondsBetween(Clock::time_point start, Clock::time_point end) {
 }
 
 absl::StatusOr<std::shared_ptr<Call>> Call::Admit(engine::Engine& engine, Store& store,
-                                                  v1::Plan plan, int64_t max_output_bytes,
+                                                  v1::Plan& plan, const engine::Terms& terms,
                                                   engine::Abandoned abandoned) {
   for (const std::string& handle : plan.release()) {
     v1::Resident released;
@@ -35,10 +35,9 @@ absl::StatusOr<std::shared_ptr<Call>> Call::Admit(engine::Engine& engine, Store&
   for (const v1::Output& output : plan.outputs()) {
     if (output.has_keep()) RETURN_IF_ERROR(store.CheckCanKeep(output.keep()));
   }
-  auto call = std::make_shared<Call>(store, std::move(plan));
+  auto call = std::make_shared<Call>(store, plan);
   ASSIGN_OR_RETURN(std::vector<engine::Tensor> inputs, call->ResolveInputs());
-  ASSIGN_OR_RETURN(call->job_,
-                   engine.Admit(call->plan_, std::move(inputs), max_output_bytes, abandoned));
+  ASSIGN_OR_RETURN(call->job_, engine.Admit(call->plan_, std::move(inputs), terms, abandoned));
   call->last_progress_ = call->admitted_ = Clock::now();
   for (uint32_t position = 0; const v1::Tensor& input : call->plan_.inputs()) {
     const ByteSpan data = std::as_bytes(std::span(input.data()));

@@ -28,12 +28,13 @@ struct OutputChunk {
 // Thread-safe: transfers run side by side, and everything else runs alone.
 class Call {
  public:
-  // Checks the plan, waits for its memory, and uploads its inline inputs.
+  // Checks the plan, waits for its memory, and uploads its inline inputs. The plan must last
+  // until the call has been computed or closed.
   static absl::StatusOr<std::shared_ptr<Call>> Admit(engine::Engine& engine, Store& store,
-                                                     v1::Plan plan, int64_t max_output_bytes,
+                                                     v1::Plan& plan, const engine::Terms& terms,
                                                      engine::Abandoned abandoned);
 
-  Call(Store& store, v1::Plan plan) : store_(store), plan_(std::move(plan)) {}
+  Call(Store& store, v1::Plan& plan) : store_(store), plan_(plan) {}
 
   // Writes part of an input, from the network's buffers or from shared memory. A byte can be
   // written only once.
@@ -67,7 +68,7 @@ class Call {
   absl::Status CheckPhase(bool computed) const ABSL_SHARED_LOCKS_REQUIRED(phase_);
 
   Store& store_;
-  v1::Plan plan_;
+  v1::Plan& plan_;
   const Clock::time_point arrived_ = Clock::now();
   Clock::time_point admitted_;
   std::atomic<Clock::time_point> last_progress_ = arrived_;

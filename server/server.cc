@@ -3,7 +3,6 @@
 #include <arpa/inet.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
-#include <grpcpp/health_check_service_interface.h>
 #include <spdlog/spdlog.h>
 
 #include <mutex>
@@ -13,15 +12,16 @@
 #include "absl/strings/strip.h"
 #include "absl/synchronization/notification.h"
 #include "proto/address.h"
-#include "proto/host_memory.h"
 #include "proto/status.h"
 #include "proto/transport.h"
+#include "server/health.h"
+#include "server/inline_calls.h"
 #include "server/service.h"
 
 namespace riffle::server {
 namespace {
 
-// Each call in flight has a thread. Past this many, gRPC answers RESOURCE_EXHAUSTED.
+// Each stream has a thread. Past this many, gRPC answers RESOURCE_EXHAUSTED.
 constexpr int kMaxThreads = 2048;
 constexpr int kMaxStreamsOnAConnection = 128;
 constexpr int64_t kTransportMemory = 2 * kGiB;
@@ -72,15 +72,17 @@ class GrpcServer final : public Server {
         store_(options.lease),
         segments_(engine_.device()),
         streams_(engine_, store_, segments_),
-        service_(engine_, store_, streams_) {}
+        service_(engine_, store_, streams_),
+        health_(engine_.device()) {}
 
   GrpcServer(const GrpcServer&) = delete;
   GrpcServer& operator=(const GrpcServer&) = delete;
 
   ~GrpcServer() override {
     if (server_ == nullptr) return;
-    server_->GetHealthCheckService()->Shutdown();
+    health_.Stop();
     server_->Shutdown(std::chrono::system_clock::now() + kDrainTime);
+    inline_calls_.reset();
     stopping_.Notify();
     housekeeper_.join();
   }
@@ -89,6 +91,8 @@ class GrpcServer final : public Server {
     grpc::ServerBuilder builder;
     Configure(builder);
     builder.RegisterService(&service_);
+    builder.RegisterService(&health_);
+    queue_ = builder.AddCompletionQueue();
     addresses_ = options_.listen;
     std::vector<int> ports(addresses_.size());
     for (size_t i = 0; i < addresses_.size(); ++i) {
@@ -108,8 +112,7 @@ class GrpcServer final : public Server {
       if (!UnixSocketPath(addresses_[i])) addresses_[i] += Text(":", ports[i]);
     }
     if (server_ == nullptr) return absl::InternalError("gRPC did not start");
-    server_->GetHealthCheckService()->SetServingStatus(v1::RiffleService::service_full_name(),
-                                                       true);
+    inline_calls_.emplace(service_, *queue_);
     segments_.Start();
     housekeeper_ = std::thread(&GrpcServer::KeepHouse, this);
     return absl::OkStatus();
@@ -133,8 +136,11 @@ class GrpcServer final : public Server {
   Segments segments_;
   Streams streams_;
   Service service_;
+  Health health_;
   std::vector<std::string> addresses_;
+  std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::unique_ptr<grpc::Server> server_;
+  std::optional<InlineCalls> inline_calls_;
   absl::Notification stopping_;
   std::thread housekeeper_;
 };
@@ -161,11 +167,10 @@ absl::StatusOr<std::unique_ptr<engine::Device>> OpenDevice(const std::string& na
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(std::unique_ptr<engine::Device> device,
                                                       const Options& options) {
-  static std::once_flag standard_services;
-  std::call_once(standard_services, [] {
-    grpc::EnableDefaultHealthCheckService(true);
+  static std::once_flag prepared;
+  std::call_once(prepared, [] {
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-    KeepHeapPages();
+    PrepareProcessForGrpc();
   });
   auto server = std::make_unique<GrpcServer>(std::move(device), options);
   RETURN_IF_ERROR(server->Listen());

@@ -14,6 +14,8 @@ constexpr uint64_t kMaxInlineOutputBytes = 3 * kMiB;
 // The most that a byte grows by in a list of numbers: -1 as an int8 takes ten.
 constexpr uint64_t kNumberExpansion = 10;
 
+}  // namespace
+
 grpc::Status Reply(grpc::ServerContext& context, const absl::Status& status) {
   if (status.ok()) return grpc::Status::OK;
   const bool ours = absl::IsInternal(status) || absl::IsUnavailable(status);
@@ -22,8 +24,6 @@ grpc::Status Reply(grpc::ServerContext& context, const absl::Status& status) {
   if (IsPermanent(status)) context.AddTrailingMetadata(kPermanent, "1");
   return {static_cast<grpc::StatusCode>(status.code()), Text(status.message())};
 }
-
-}  // namespace
 
 Service::Service(engine::Engine& engine, Store& store, Streams& streams)
     : engine_(engine), store_(store), streams_(streams) {
@@ -44,19 +44,13 @@ void Service::ServeFrames(const std::string& method, StreamHandler handler) {
           &streams_));
 }
 
-grpc::Status Service::Run(grpc::ServerContext* context, const v1::RunRequest* request,
-                          v1::RunResponse* response) {
-  return Reply(*context, RunInline(*context, *request, *response->mutable_result()));
-}
-
-absl::Status Service::RunInline(grpc::ServerContext& context, const v1::RunRequest& request,
-                                v1::Result& result) {
+absl::Status Service::RunInline(v1::RunRequest& request, bool only_if_tiny,
+                                engine::Abandoned abandoned, v1::Result& result) {
   uint64_t max_bytes = kMaxInlineOutputBytes / (request.as_numbers() ? kNumberExpansion : 1);
   if (request.max_output_bytes() > 0) max_bytes = std::min(max_bytes, request.max_output_bytes());
-  const auto abandoned = [&] { return context.IsCancelled(); };
-  ASSIGN_OR_RETURN(
-      const std::shared_ptr<Call> call,
-      Call::Admit(engine_, store_, request.plan(), static_cast<int64_t>(max_bytes), abandoned));
+  const engine::Terms terms{static_cast<int64_t>(max_bytes), only_if_tiny};
+  ASSIGN_OR_RETURN(const std::shared_ptr<Call> call,
+                   Call::Admit(engine_, store_, *request.mutable_plan(), terms, abandoned));
   ASSIGN_OR_RETURN(result, call->Compute(abandoned));
 
   const Clock::time_point computed = Clock::now();

@@ -10,12 +10,18 @@
 
 namespace riffle::server {
 
-class Service final : public v1::RiffleService::Service {
+// Logs a failure, and gives it the form in which it travels.
+grpc::Status Reply(grpc::ServerContext& context, const absl::Status& status);
+
+class Service final : public v1::RiffleService::WithAsyncMethod_Run<v1::RiffleService::Service> {
  public:
   Service(engine::Engine& engine, Store& store, Streams& streams);
 
-  grpc::Status Run(grpc::ServerContext* context, const v1::RunRequest* request,
-                   v1::RunResponse* response) override;
+  // The work of `Run`, which InlineCalls receives and answers. `only_if_tiny` is as in
+  // engine::Terms.
+  absl::Status RunInline(v1::RunRequest& request, bool only_if_tiny, engine::Abandoned abandoned,
+                         v1::Result& result);
+
   grpc::Status Release(grpc::ServerContext* context, const v1::ReleaseRequest* request,
                        v1::ReleaseResponse* response) override;
   grpc::Status Renew(grpc::ServerContext* context, const v1::RenewRequest* request,
@@ -29,8 +35,6 @@ class Service final : public v1::RiffleService::Service {
   using StreamHandler = absl::Status (Streams::*)(grpc::ServerContext&, FrameStream&);
 
   void ServeFrames(const std::string& method, StreamHandler handler);
-  absl::Status RunInline(grpc::ServerContext& context, const v1::RunRequest& request,
-                         v1::Result& result);
 
   engine::Engine& engine_;
   Store& store_;

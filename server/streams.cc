@@ -2,7 +2,6 @@
 
 #include <spdlog/spdlog.h>
 
-#include <limits>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
@@ -125,8 +124,7 @@ absl::Status Streams::RunStream(grpc::ServerContext& context, FrameStream& strea
   if (!request.has_plan()) return Expected("plan");
   ASSIGN_OR_RETURN(
       const std::shared_ptr<Call> call,
-      Call::Admit(engine_, store_, std::move(*request.mutable_plan()),
-                  std::numeric_limits<int64_t>::max(), [&] { return lane.abandoned(); }));
+      Call::Admit(engine_, store_, *request.mutable_plan(), {}, [&] { return lane.abandoned(); }));
   lane.Serve(call);
 
   const std::string id = RandomHex(16);

@@ -50,7 +50,7 @@ absl::StatusOr<Tensor> Normalize(const Tensor& stored, Layout layout) {
                  reinterpret_cast<Unit*>(memory.get()));
     });
   } else {
-    std::ranges::copy(stored.bytes(), memory.get());
+    std::memcpy(memory.get(), stored.bytes().data(), type.bytes());
   }
   if (layout.big_endian) {
     WithUnsigned(

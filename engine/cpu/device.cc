@@ -71,7 +71,7 @@ class CpuBackend final : public Backend {
   }
 
   absl::Status Upload(std::span<const ByteSpan> pieces, std::byte* to) override {
-    for (const ByteSpan piece : pieces) to = std::ranges::copy(piece, to).out;
+    CopyPieces(pieces, to);
     return absl::OkStatus();
   }
 

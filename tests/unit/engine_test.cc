@@ -57,7 +57,7 @@ class Admission : public testing::Test {
     v1::Plan plan;
     EXPECT_TRUE(
         google::protobuf::TextFormat::ParseFromString("inputs {} " + steps_and_outputs, &plan));
-    const auto job = Must(engine_.Admit(plan, {{.type = {.shape = shape}}}, INT64_MAX, kNever));
+    const auto job = Must(engine_.Admit(plan, {{.type = {.shape = shape}}}, {}, kNever));
     return engine_.usage().used;
   }
 

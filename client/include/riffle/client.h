@@ -74,7 +74,7 @@ class Client {
   Outputs Run(const Plan& plan, const std::vector<Output>& outputs) const;
 
   // Return at once; the call runs, and `done` is called, on one of the library's threads. The
-  // timeout counts from now. To cancel, set `CallOptions::cancelled`.
+  // timeout counts from now, and 64 calls run at once. To cancel, set `CallOptions::cancelled`.
   void RunAsync(Plan plan, std::vector<Output> outputs, std::function<void(Outputs)> done) const;
   std::future<Outputs> RunAsync(Plan plan, std::vector<Output> outputs) const;
 

@@ -47,7 +47,8 @@ struct FindBestKeys {
     const typename Codec::Position tile = blockIdx.x % tiles;
     const Items items = ItemsOf(job.selection, job.ShareAt(segment), codec);
     const auto end = std::min((tile + 1) << plan.tile_shift, items.vector_count());
-    const Key best = StoreBestOfGroups(items, tile << plan.tile_shift, end, plan, group_level.Of(segment));
+    const Key best =
+        StoreBestOfGroups(items, tile << plan.tile_shift, end, plan, group_level.Of(segment));
     if (!plan.two_levels) return;
     const Key tile_best = BlockRange<Key>({best, best}).least;
     if (Thread() == 0) tile_level.Of(segment)[tile] = tile_best;
@@ -79,7 +80,8 @@ class Sieve {
   __device__ void Descend(const Items<Codec>& items, int shift, bool last_only) {
     BlockItems<Codec> source{items};
     if (count_ > 0) {
-      source = {items, kept_, count_, shift, static_cast<typename Codec::Position>(layout_.position_mask())};
+      source = {items, kept_, count_, shift,
+                static_cast<typename Codec::Position>(layout_.position_mask())};
       if (ceiling_ != kGreatest<Word>) ExtendCeiling(int64_t{Items<Codec>::kPerVector} << shift);
     } else if (items.length() > capacity_ && HasEnoughPiles(k_)) {
       ceiling_ = QuickCeiling(items, k_);
@@ -204,7 +206,7 @@ absl::Status SelectWith(Queue& queue, const BatchSelection& job, const BlockPlan
     if (queue.dry()) return absl::OkStatus();
     finish.group_level = {best_keys->data<Key>(), group_stride};
     finish.tile_level = {best_keys->data<Key>() + count * group_stride, tile_stride};
-    Launch(queue, {count * tiles, kTileThreads},
+    Launch(queue, {count * tiles, kTileThreads, plan.tile_padding_bytes},
            FindBestKeys<Codec>{job, codec, plan, static_cast<uint32_t>(tiles), finish.group_level,
                                finish.tile_level});
   }

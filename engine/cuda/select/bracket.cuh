@@ -83,7 +83,10 @@ struct DrawSample {
     const uint64_t fraction = stratum * width + __umul64hi(hash ^ hash >> 32, width);
     sample[i] = items.WordAt(items.first + __umul64hi(fraction, items.length()));
     if (stratum > 0) return;
-    brackets[list] = {.low = 0, .high = kGreatest<Word>, .below = 0, .length = static_cast<int64_t>(items.length())};
+    brackets[list] = {.low = 0,
+                      .high = kGreatest<Word>,
+                      .below = 0,
+                      .length = static_cast<int64_t>(items.length())};
     kept.lengths[list] = 0;
     kept.ranks[list] = feed.RankAt(list);
   }
@@ -126,7 +129,7 @@ template <class Feed, class Word = typename Feed::Codec::Word>
 struct KeepBracketed {
   using Codec = typename Feed::Codec;
   using Key = typename Codec::Key;
- using Position = typename Codec::Position;
+  using Position = typename Codec::Position;
   static constexpr int kMaxThreads = 256;
   static constexpr int kPerVector = Items<Codec>::kPerVector;
   // Each thread's items have a bit each in a 32-bit mask.
@@ -186,17 +189,21 @@ struct KeepBracketed {
       warp_start = atomicAdd(&block_inside, running);
     }
     __syncthreads();
-    if (Thread() == 0) block_start = atomicAdd(reinterpret_cast<Counter*>(&kept.lengths[list]), block_inside);
+    if (Thread() == 0)
+      block_start = atomicAdd(reinterpret_cast<Counter*>(&kept.lengths[list]), block_inside);
     if (Thread() == kWarp && block_below > 0) atomicAdd(&bracket.below, block_below);
     __syncthreads();
-    Counter slot = block_start + __shfl_sync(kAllLanes, warp_start, kWarp - 1) + running - __popc(inside);
+    Counter slot =
+        block_start + __shfl_sync(kAllLanes, warp_start, kWarp - 1) + running - __popc(inside);
     for (; inside != 0 && slot < kept.capacity; inside &= inside - 1) {
-      kept.words[list * kept.capacity + slot++] = items.WordAt(position + OffsetOf(__ffs(inside) - 1));
+      kept.words[list * kept.capacity + slot++] =
+          items.WordAt(position + OffsetOf(__ffs(inside) - 1));
     }
   }
 
   // Returns which of the keys are real.
-  __device__ static uint32_t Load(const Items<Codec>& items, Position tile, Position vector, Key* keys) {
+  __device__ static uint32_t Load(const Items<Codec>& items, Position tile, Position vector,
+                                  Key* keys) {
     const bool whole = tile > 0 && tile + kTileVectors < items.vector_count();
     uint4 loaded[kLoads];
     uint32_t valid = whole ? ~0U : 0;

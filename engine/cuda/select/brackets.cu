@@ -41,7 +41,8 @@ struct KeepEverything {
     const int64_t list = Divide(i, kept.capacity);
     const int64_t position = i - list * kept.capacity;
     const Items items = feed.ItemsAt(list);
-    if (position < static_cast<int64_t>(items.length())) kept.words[i] = items.WordAt(items.first + position);
+    if (position < static_cast<int64_t>(items.length()))
+      kept.words[i] = items.WordAt(items.first + position);
     if (position > 0) return;
     kept.lengths[list] = items.length();
     kept.ranks[list] = feed.RankAt(list);
@@ -74,7 +75,8 @@ struct EmitRank {
     const auto window =
         Narrow(source, kGreatest<Word>, static_cast<uint32_t>(kept.RankAt(blockIdx.x)), histogram,
                [](const auto& tried) { return tried.inside == 1; });
-    source.ForEachBetween(window.low, window.high, [&](Word word) { feed.Emit(blockIdx.x, 0, word); });
+    source.ForEachBetween(window.low, window.high,
+                          [&](Word word) { feed.Emit(blockIdx.x, 0, word); });
   }
 };
 

@@ -10,13 +10,16 @@
 namespace riffle::engine::cuda {
 
 template <class Codec>
-__device__ Items<Codec> ItemsOf(const Selection& selection, const Share& share, const Codec& codec) {
-  return {codec, static_cast<const typename Codec::Bits*>(selection.keys) + share.begin, share.length};
+__device__ Items<Codec> ItemsOf(const Selection& selection, const Share& share,
+                                const Codec& codec) {
+  return {codec, static_cast<const typename Codec::Bits*>(selection.keys) + share.begin,
+          share.length};
 }
 
 // For a vector that the segment may fill only partly.
 template <class Codec>
-__device__ typename Codec::Key BestOfEdge(const Items<Codec>& items, typename Codec::Position vector) {
+__device__ typename Codec::Key BestOfEdge(const Items<Codec>& items,
+                                          typename Codec::Position vector) {
   const uint4 loaded = items.vectors[vector];
   const uint32_t valid = items.ValidIn(vector);
   auto best = kGreatest<typename Codec::Key>;
@@ -58,7 +61,8 @@ __device__ void LoadStep(const Items<Codec>& items, typename Codec::Position ste
     const auto last_key = BestOfEdge(items, items.vector_count() - 1);
 #pragma unroll
     for (int j = 0; j < kStepLoads; ++j) {
-      if (j * kWarp >= to_last) keys[j] = j * kWarp == to_last ? last_key : kGreatest<typename Codec::Key>;
+      if (j * kWarp >= to_last)
+        keys[j] = j * kWarp == to_last ? last_key : kGreatest<typename Codec::Key>;
     }
   }
   if (items.first > 0 && step + Lane() == 0) keys[0] = BestOfEdge(items, 0);
@@ -85,7 +89,8 @@ __device__ Key ReduceGroups(const Key* keys, int group_shift) {
 // kWarpStepVectors. Returns the best that this thread saw.
 template <class Codec, class Key = typename Codec::Key>
 __device__ Key StoreBestOfGroups(const Items<Codec>& items, typename Codec::Position begin,
-                                 typename Codec::Position end, const BlockPlan& plan, Key* best_keys) {
+                                 typename Codec::Position end, const BlockPlan& plan,
+                                 Key* best_keys) {
   const int my_vector = Lane() % 4 * kWarp + Lane() / 4 * 4;
   const bool stores = (my_vector & ((1 << plan.group_shift) - 1)) == 0;
   // The shuffle tells the compiler that the whole warp takes the same branches.

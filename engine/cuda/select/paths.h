@@ -21,12 +21,6 @@ struct BatchSelection {
   }
 };
 
-// Whether reading this batch should spare what is in the cache. That saves writing it back, but
-// slows a very long read.
-inline bool EvictFirst(const BatchSelection& job) {
-  return job.batch.count * job.batch.max_length * WidthOf(job.selection.order.dtype) <= 192 * kMiB;
-}
-
 // A thread an element, for lengths up to 32.
 void SelectByThreads(Queue& queue, const BatchSelection& job);
 
@@ -50,7 +44,10 @@ struct BlockPlan {
   int tile_shift = 0;
   // Whether the tiles' best keys are a second level above the groups'.
   bool two_levels = false;
+  // Whether the first pass spares what is in the cache, which saves writing that back.
   bool evict_first = false;
+  // Shared memory that a tile's block takes only to leave room for fewer others.
+  int tile_padding_bytes = 0;
 };
 
 // A block finishes each segment, for any k whose words fit in shared memory, and for kth.

@@ -16,6 +16,7 @@ constexpr int kMinGroupShift = 2;
 constexpr int kMaxGroupShift = 7;
 constexpr int kMaxThreads = 1024;
 constexpr int64_t kSharedGroupBytes = 16 * kKiB;
+constexpr int64_t kEvictFirstBytes = 192 * kMiB;
 // Groups pay once there are this many for each one that is read again.
 constexpr int kGroupsPerK = 4;
 
@@ -30,7 +31,8 @@ class BlockPlanner {
         length_(job.batch.max_length),
         k_(job.selection.k),
         last_only_(job.selection.wanted == Wanted::kLastOnly),
-        evict_first_(EvictFirst(job)), vectors_(MaxVectors(job.selection.order.dtype, length_)),
+        streams_fast_(WidthOf(job.selection.order.dtype) >= 4),
+        vectors_(MaxVectors(job.selection.order.dtype, length_)),
         key_bytes_(std::max(WidthOf(job.selection.order.dtype), 4)),
         word_bytes_(FitsNarrowWord(job.selection.order.dtype, length_, queue.tuning()) ? 8 : 16) {}
 
@@ -40,7 +42,7 @@ class BlockPlanner {
     const bool alone = length_ <= (crowded ? tuning_.crowded_block_length : tuning_.block_length);
     if (k_ <= tuning_.block_k) {
       BlockPlan plan = alone ? Alone() : AfterWholeCard();
- plan.evict_first = evict_first_;
+
       plan.capacity = static_cast<int>(RoundUp(std::min(k_ + k_ / 2 + 64, length_), 2));
       if (SizeSharedMemory(plan)) return plan;
     }
@@ -57,6 +59,8 @@ class BlockPlanner {
   // Small blocks hide each other's barriers; large ones fill the card when there are few.
   BlockPlan Alone() const {
     BlockPlan plan{.threads = std::clamp(1 << Log2(vectors_ / 16.0), 64, 256)};
+    // Groups are read again from the cache, unless so much passes through that they would be gone.
+    plan.evict_first = count_ * vectors_ * kVectorBytes <= kEvictFirstBytes;
     while (plan.threads < kMaxThreads &&
            (plan.threads * 4 < k_ ||
             (2 * plan.threads <= vectors_ &&
@@ -74,6 +78,9 @@ class BlockPlanner {
   // the top level three times, and k nodes' children on each level below.
   BlockPlan AfterWholeCard() const {
     BlockPlan plan{.threads = count_ <= hardware_.multiprocessors ? kMaxThreads : kMaxThreads / 2};
+    plan.evict_first = true;
+    // Two blocks a multiprocessor keep memory busy. More scatter its accesses, and cost 3%.
+    if (streams_fast_) plan.tile_padding_bytes = (hardware_.shared_bytes + kStaticSharedBytes) / 3;
     const auto k = static_cast<double>(k_);
     const auto vectors = static_cast<double>(vectors_);
     // Smaller groups' keys would pass a tenth of the input.
@@ -88,13 +95,11 @@ class BlockPlanner {
     }
     const double level_bytes =
         std::cbrt(3.0 * key_bytes_ * key_bytes_ * kVectorBytes * k * k * vectors);
-    const double tiles = std::max({level_bytes / (3 * key_bytes_), kGroupsPerK * k,
-                                   // Short tiles keep the card busy to the end.
-                                   32.0 * hardware_.multiprocessors / static_cast<double>(count_)});
+    // Tiles stay short, so that the card is busy to the end.
+    const double tiles = std::max(level_bytes / key_bytes_, kGroupsPerK * k);
     plan.two_levels = true;
     plan.tile_shift = std::max(plan.tile_shift, Log2(vectors / tiles));
-    // Every group's key is written, which slows the main pass, so lean to larger groups.
-    plan.group_shift = std::max(clamped(Log2(level_bytes / (kVectorBytes * k)) + 1), 5);
+    plan.group_shift = clamped(Log2(level_bytes / (kVectorBytes * k)));
     return plan;
   }
 
@@ -112,7 +117,7 @@ class BlockPlanner {
   const int64_t length_;
   const int64_t k_;
   const bool last_only_;
-  const bool evict_first_;
+  const bool streams_fast_;  // Whether the first pass is limited by memory, not instructions.
   const int64_t vectors_;
   const int key_bytes_;
   const int word_bytes_;

@@ -46,9 +46,9 @@ struct CountRanks {
   }
 };
 
-// A two-level tournament for each team of lanes. Member g knows the best key of the g-th run of kGroup
-// elements. In each of k rounds the team finds the best group, then the winner within it, and that
-// group's next best.
+// A two-level tournament for each team of lanes. Member g knows the best key of the g-th run of
+// kGroup elements. In each of k rounds the team finds the best group, then the winner within it,
+// and that group's next best.
 template <class Encoder, int kLanes, int kGroup>
 struct Tournament {
   using Bits = typename Encoder::Bits;
@@ -109,7 +109,8 @@ struct Tournament {
 #pragma unroll
       for (int j = 0; j < kGroup; ++j) loaded[j] = j * kLanes < left ? elements[j * kLanes] : 0;
 #pragma unroll
-      for (int j = 0; j < kGroup; ++j) slot(j) = encode(loaded[j]) | (j * kLanes < left ? 0 : kGreatest<Key>);
+      for (int j = 0; j < kGroup; ++j)
+        slot(j) = encode(loaded[j]) | (j * kLanes < left ? 0 : kGreatest<Key>);
     }
     __syncwarp();
   }
@@ -153,7 +154,8 @@ void LaunchTournament(Queue& queue, const BatchSelection& job, Encoder encode) {
     }
   }
   using Kernel = Tournament<Encoder, kLanes, kGroup>;
-  Launch(queue, {CeilDiv(job.batch.count, Kernel::kTeams), Kernel::kMaxThreads, Kernel::kSharedBytes},
+  Launch(queue,
+         {CeilDiv(job.batch.count, Kernel::kTeams), Kernel::kMaxThreads, Kernel::kSharedBytes},
          Kernel{job, encode});
 }
 
@@ -169,7 +171,8 @@ void SelectByThreads(Queue& queue, const BatchSelection& job) {
 }
 
 void SelectByWarps(Queue& queue, const BatchSelection& job) {
-  WithEncoder(job.selection.order, [&](auto encode) { LaunchTournament<8, 8>(queue, job, encode); });
+  WithEncoder(job.selection.order,
+              [&](auto encode) { LaunchTournament<8, 8>(queue, job, encode); });
 }
 
 }  // namespace riffle::engine::cuda

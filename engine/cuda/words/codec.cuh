@@ -12,22 +12,29 @@
 
 namespace riffle::engine::cuda {
 
-// The same order as KeyEncoder<uint32_t> gives, in half the instructions. Adding zero turns -0.0
-// into +0.0, and every NaN into 0x7fffffff, whose key is the greatest.
+// The same order as KeyEncoder<uint32_t> gives with NaNs last, in half the instructions. Adding
+// zero turns -0.0 into +0.0, and every NaN into 0x7fffffff, whose key is the greatest.
 struct Float32Encoder {
   using Bits = uint32_t;
   using Key = uint32_t;
 
-  explicit Float32Encoder(KeyOrder order)
-      : direction(order.descending ? -1.0F : 1.0F), turn(order.nans_first ? 1 : 0) {}
+  __device__ Key operator()(Bits bits) const { return KeyOf(Directed(bits)); }
 
-  __device__ Key operator()(Bits bits) const {
-    const int signed_bits = __float_as_int(__fmaf_rn(__uint_as_float(bits), direction, 0.0F));
-    return (signed_bits ^ (signed_bits >> 31 | 0x80000000U)) + turn;
+  // A minimum of floats passes over NaNs, and leaves only one number to encode.
+  __device__ Key Best(const uint4& four) const {
+    return KeyOf(fminf(fminf(Directed(four.x), Directed(four.y)),
+                       fminf(Directed(four.z), Directed(four.w))));
   }
 
-  float direction;
-  Key turn;  // Wraps NaN's key round to 0.
+  __device__ float Directed(Bits bits) const {
+    return __fmaf_rn(__uint_as_float(bits), direction, 0.0F);
+  }
+  __device__ static Key KeyOf(float number) {
+    const int bits = __float_as_int(number);
+    return bits ^ (bits >> 31 | 0x80000000U);
+  }
+
+  float direction;  // 1, or -1 for descending.
 };
 
 // For items that are keys already.
@@ -80,7 +87,9 @@ struct WordCodec {
 // The one place where a dtype becomes a type.
 template <class Visitor>
 decltype(auto) WithEncoder(KeyOrder order, Visitor&& visit) {
-  if (order.dtype == Dtype::kFloat32) return visit(Float32Encoder(order));
+  if (order.dtype == Dtype::kFloat32 && !order.nans_first) {
+    return visit(Float32Encoder{order.descending ? -1.0F : 1.0F});
+  }
   return WithUnsigned(WidthOf(order.dtype),
                       [&]<class Bits>(Bits) { return visit(KeyEncoder<Bits>(order)); });
 }

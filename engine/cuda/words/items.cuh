@@ -44,10 +44,14 @@ struct Items {
     return codec.encode(items[i]);
   }
   __device__ Key BestIn(const uint4& vector) const {
-    Key best = KeyIn(vector, 0);
+    if constexpr (requires { codec.encode.Best(vector); }) {
+      return codec.encode.Best(vector);
+    } else {
+      Key best = KeyIn(vector, 0);
 #pragma unroll
-    for (int i = 1; i < kPerVector; ++i) best = std::min(best, KeyIn(vector, i));
-    return best;
+      for (int i = 1; i < kPerVector; ++i) best = std::min(best, KeyIn(vector, i));
+      return best;
+    }
   }
   __device__ Key KeyAt(Position position) const {
     return codec.encode(reinterpret_cast<const Bits*>(vectors)[position]);
@@ -57,7 +61,8 @@ struct Items {
   // Bit i says whether item i of the vector is in the segment.
   __device__ uint32_t ValidIn(Position vector) const {
     if (vector >= vector_count()) return 0;
-    const uint32_t before_end = (1U << std::min<Position>(end - vector * kPerVector, kPerVector)) - 1;
+    const uint32_t before_end =
+        (1U << std::min<Position>(end - vector * kPerVector, kPerVector)) - 1;
     return vector == 0 ? before_end >> first << first : before_end;
   }
 
@@ -116,14 +121,16 @@ struct BlockItems {
         if (start + j * Threads() >= total) break;
 #pragma unroll
         for (int i = 0; i < kPerVector; ++i) {
-          if (items.KeyIn(loaded[j], i) - first_key <= key_span) likely |= 1U << (j * kPerVector + i);
+          if (items.KeyIn(loaded[j], i) - first_key <= key_span)
+            likely |= 1U << (j * kPerVector + i);
         }
       }
 #pragma unroll 1
       while (likely != 0) {
         const uint32_t bit = 31 - __clz(static_cast<int>(likely));
         likely ^= 1U << bit;
-        const Position position = VectorAt(start + bit / kPerVector * Threads()) * kPerVector + bit % kPerVector;
+        const Position position =
+            VectorAt(start + bit / kPerVector * Threads()) * kPerVector + bit % kPerVector;
         if (!items.Has(position)) continue;
         const Word word = items.WordAt(position);
         if (word >= floor && word <= ceiling) visit(word);
