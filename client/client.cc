@@ -63,22 +63,22 @@ Outputs Client::Run(const Plan& plan, const std::vector<Output>& outputs) const 
   return internal::RunPlan(*connection_, std::move(state), options_);
 }
 
-void Client::RunAsync(Plan plan, std::vector<Output> outputs,
+void Client::RunAsync(const Plan& plan, std::vector<Output> outputs,
                       std::function<void(Outputs)> done) const {
   if (const absl::Status begun = connection_->Begin(); !begun.ok()) return done(begun);
   static auto* const threads = new ThreadPool(kMaxAsyncCalls);
-  threads->Run([client = *this, plan = std::move(plan), outputs = std::move(outputs),
-                done = std::move(done), queued = internal::Clock::now()]() mutable {
+  threads->Run([client = *this, plan, outputs = std::move(outputs), done = std::move(done),
+                queued = internal::Clock::now()]() mutable {
     if (auto& timeout = client.options_.timeout)
       *timeout -= absl::FromChrono(internal::Clock::now() - queued);
     done(client.Run(plan, outputs));
   });
 }
 
-std::future<Outputs> Client::RunAsync(Plan plan, std::vector<Output> outputs) const {
+std::future<Outputs> Client::RunAsync(const Plan& plan, std::vector<Output> outputs) const {
   const auto promise = std::make_shared<std::promise<Outputs>>();
   std::future<Outputs> future = promise->get_future();
-  RunAsync(std::move(plan), std::move(outputs),
+  RunAsync(plan, std::move(outputs),
            [promise](Outputs got) { promise->set_value(std::move(got)); });
   return future;
 }

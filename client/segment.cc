@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -86,8 +87,10 @@ void Segment::BeforeFork() {
   for (Segment* segment : TheRegistry().segments) {
     if (!std::exchange(segment->exposed_, false)) continue;
     segment->Retire();
-    mmap(segment->data(), segment->size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED,
-         segment->file_.get(), 0);
+    const void* remapped = mmap(segment->data(), segment->size(), PROT_READ | PROT_WRITE,
+                                MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, segment->file_.get(), 0);
+    // A caller's array may now be unmapped, and there is nobody to tell.
+    if (remapped == MAP_FAILED) std::abort();
   }
 }
 

@@ -24,7 +24,7 @@ K = 10
 def load_embeddings(count: int) -> tuple[list[str], NDArray[np.float32]]:
     words = Path(huggingface_hub.hf_hub_download(MODEL, "vocab.txt")).read_text("utf-8").split("\n")
     weights = huggingface_hub.hf_hub_download(MODEL, "model.safetensors")
-    with safetensors.safe_open(weights, "numpy") as file:  # type: ignore[no-untyped-call]
+    with safetensors.safe_open(weights, "numpy") as file:
         vectors = file.get_tensor("embeddings.word_embeddings.weight")
     chosen = slice(FIRST_WORD, FIRST_WORD + count)
     return words[chosen], vectors[chosen]

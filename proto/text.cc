@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include <array>
+#include <bit>
+#include <cmath>
 #include <cstdlib>
 
 #include "absl/strings/ascii.h"
@@ -37,10 +39,8 @@ std::string Quote(std::string_view text) {
 std::string FormatBytes(int64_t bytes) {
   if (bytes < 1024) return Text(bytes, " B");
   constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-  double size = static_cast<double>(bytes) / 1024;
-  size_t unit = 0;
-  for (; size >= 1024; size /= 1024) ++unit;
-  return absl::StrFormat("%.4g %s", size, kUnits.at(unit));
+  const int unit = (std::bit_width<uint64_t>(bytes) - 1) / 10;
+  return absl::StrFormat("%.4g %s", std::ldexp(bytes, -10 * unit), kUnits.at(unit - 1));
 }
 
 std::string RandomHex(int bytes) {

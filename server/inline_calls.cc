@@ -11,9 +11,12 @@ namespace {
 constexpr int kWaitingSlots = 64;
 // Each call that is not tiny has a thread.
 constexpr int kMaxSlots = kWaitingSlots + 1024;
-constexpr int kMaxHelpers = 5;
+constexpr int kMaxHelpers = 3;
 // About a client's turn-round, from one reply to its next request.
 constexpr auto kPollTime = std::chrono::microseconds(200);
+// A thread wants help after this many calls with no wait as long as kRest between them.
+constexpr int kBacklog = 4;
+constexpr auto kRest = std::chrono::microseconds(10);
 
 }  // namespace
 
@@ -107,40 +110,54 @@ InlineCalls::~InlineCalls() {
   help_wanted_.SignalAll();
 }
 
-bool InlineCalls::HandleWhileBusy() {
+bool InlineCalls::TakeTurn() {
+  return !polling_.load(std::memory_order_relaxed) &&
+         !polling_.exchange(true, std::memory_order_acquire);
+}
+
+bool InlineCalls::HandleNext(gpr_timespec deadline, bool& arrival) {
+  void* tag = nullptr;
+  bool ok = false;
+  const auto outcome = queue_.AsyncNext(&tag, &ok, deadline);
+  polling_.store(false, std::memory_order_release);
+  if (outcome == grpc::CompletionQueue::SHUTDOWN) drained_ = true;
+  if (outcome != grpc::CompletionQueue::GOT_EVENT) return false;
+  arrival = static_cast<Slot::Event*>(tag)->Handle(ok);
+  return true;
+}
+
+void InlineCalls::HandleWhileBusy() {
   // With few cores, polling would take time from the callers.
   static const auto poll_time = UsableCores() >= 4 ? kPollTime : 0 * kPollTime;
-  int arrivals_in_a_row = 0;
-  for (Clock::time_point last_event = Clock::now();;) {
-    void* tag = nullptr;
-    bool ok = false;
-    const auto outcome = queue_.AsyncNext(&tag, &ok, gpr_time_0(GPR_CLOCK_MONOTONIC));
-    if (outcome == grpc::CompletionQueue::SHUTDOWN) return false;
-    if (outcome == grpc::CompletionQueue::TIMEOUT) {
-      if (Clock::now() - last_event >= poll_time) return true;
-      arrivals_in_a_row = 0;
-      continue;
-    }
-    arrivals_in_a_row += static_cast<Slot::Event*>(tag)->Handle(ok) ? 1 : 0;
-    last_event = Clock::now();
-    if (arrivals_in_a_row > 2) {
-      arrivals_in_a_row = 0;
-      help_wanted_.Signal();
+  int without_rest = 0;
+  Clock::time_point last_event = Clock::now();
+  for (Clock::duration rest{}; !drained_;) {
+    if (bool arrival = false; TakeTurn() && HandleNext(gpr_time_0(GPR_CLOCK_MONOTONIC), arrival)) {
+      without_rest = rest < kRest ? without_rest + (arrival ? 1 : 0) : 0;
+      if (without_rest >= kBacklog) {
+        without_rest = 0;
+        help_wanted_.Signal();
+      }
+      last_event = Clock::now();
+      rest = {};
+    } else if (rest = Clock::now() - last_event; rest >= poll_time) {
+      return;
     }
   }
 }
 
 void InlineCalls::Lead() {
-  void* tag = nullptr;
-  bool ok = false;
-  while (HandleWhileBusy() && queue_.Next(&tag, &ok)) static_cast<Slot::Event*>(tag)->Handle(ok);
+  for (bool arrival = false; !drained_; HandleWhileBusy()) {
+    if (TakeTurn()) HandleNext(gpr_inf_future(GPR_CLOCK_MONOTONIC), arrival);
+  }
 }
 
 void InlineCalls::Help() {
-  do {
+  for (;; HandleWhileBusy()) {
     const absl::MutexLock lock(&mutex_);
-    if (!stopping_) help_wanted_.Wait(&mutex_);
-  } while (HandleWhileBusy());
+    if (stopping_) return;
+    help_wanted_.Wait(&mutex_);
+  }
 }
 
 }  // namespace riffle::server

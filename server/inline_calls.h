@@ -32,14 +32,20 @@ class InlineCalls {
  private:
   class Slot;
 
-  // Handles events until none has come for a moment. False once the queue has shut down.
-  bool HandleWhileBusy();
+  // Threads take turns in the poller: contending for its locks would put them to sleep.
+  bool TakeTurn();
+  // Ends the turn, and says whether there was an event, and if it was a call's arrival.
+  bool HandleNext(gpr_timespec deadline, bool& arrival);
+  // Until no event has come for a moment.
+  void HandleWhileBusy();
   void Lead();
   void Help();
 
   Service& service_;
   grpc::ServerCompletionQueue& queue_;
   std::atomic<int> slots_ = 0;
+  std::atomic<bool> polling_ = false;
+  std::atomic<bool> drained_ = false;
   absl::Mutex mutex_;
   absl::CondVar help_wanted_;
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;

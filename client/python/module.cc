@@ -85,6 +85,7 @@ void DefineTensors(nb::module_& module) {
                               place->instance_id);
       });
   module.def("bfloat16_bits", Bfloat16Bits);
+  module.def("has_dtype", [](std::string_view name) { return DtypeNamed(name).has_value(); });
 }
 
 void DefinePlans(nb::module_& module) {

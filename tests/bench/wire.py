@@ -1,7 +1,9 @@
 """Wall-clock times from Python, NumPy arrays in and out, over loopback."""
 
+import concurrent.futures
 import contextlib
 import multiprocessing
+import socket
 import statistics
 import subprocess
 
@@ -58,6 +60,26 @@ def _topk(report, server, peers):
         report.add(Row(f"wire/topk 2^26 {transport}", taken, peers=times, target=peers and target))
 
 
+def _raw_tcp(x, connections):
+    """GB/s over plain loopback sockets, into a buffer that stays in the cache."""
+
+    def receive(end, size):
+        buffer = bytearray(1 << 20)
+        while size > 0:
+            size -= end.recv_into(buffer, min(size, len(buffer)), socket.MSG_WAITALL)
+
+    with contextlib.ExitStack() as stack:
+        listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        pool = stack.enter_context(concurrent.futures.ThreadPoolExecutor(2 * connections))
+        jobs = []
+        for part in np.array_split(x, connections):
+            sender = stack.enter_context(socket.create_connection(listener.getsockname()))
+            receiver = stack.enter_context(listener.accept()[0])
+            jobs += [(sender.sendall, part), (receive, receiver, part.nbytes)]
+        taken = wall_ms(lambda: concurrent.futures.wait([pool.submit(*job) for job in jobs]), 3)
+    return x.nbytes / taken / 1e6
+
+
 def _put_and_get(report, server, peers):
     x = normal(4 * LENGTH)
 
@@ -75,8 +97,9 @@ def _put_and_get(report, server, peers):
             rates = {}
             if peers and streams:
                 rates["Flight"] = rate(lambda streams=streams: peers.flight_put(x, streams), 3)
+            limit = streams and _raw_tcp(x, streams)
             for verb, call in (("put", lambda r=r: r.put(x)), ("get", resident.numpy)):
-                row = Row(f"wire/{verb} 1 GiB {label}", rate(call), "GB/s", rates)
+                row = Row(f"wire/{verb} 1 GiB {label}", rate(call), "GB/s", rates, limit)
                 row.target = peers and target
                 report.add(row)
     with riffle.connect(server.unix) as r:
@@ -127,11 +150,13 @@ def _small_calls(report, server, peers):
         with _bulk_uploads(server.tcp):
             p99 = statistics.quantiles(wall_times_ms(lambda: r.topk(x, K), 5000), n=100)[-1]
         report.add(Row("wire/small call, p99 beside an upload", p99, target=peers and 1.0))
-    callers = [BIN / "riffle-bench-calls", server.tcp, "32", "2"]
-    rate = float(subprocess.run(callers, check=True, capture_output=True).stdout)
-    report.add(
-        Row("wire/small calls from 32 C++ threads", rate, "calls/s", target=peers and 80_000)
-    )
+    for processes, threads in ((16, 1), (1, 32)):
+        command = [BIN / "riffle-bench-calls", server.tcp, str(threads), "1"]
+        callers = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(processes)]
+        rate = sum(float(caller.communicate()[0]) for caller in callers)
+        assert not any(caller.returncode for caller in callers)
+        name = f"wire/small calls, C++, {processes} x {threads} threads"
+        report.add(Row(name, rate, "calls/s", target=peers and 80_000))
 
 
 def _sweep(report, server, has_gpu):

@@ -75,8 +75,9 @@ class Client {
 
   // Return at once; the call runs, and `done` is called, on one of the library's threads. The
   // timeout counts from now, and 64 calls run at once. To cancel, set `CallOptions::cancelled`.
-  void RunAsync(Plan plan, std::vector<Output> outputs, std::function<void(Outputs)> done) const;
-  std::future<Outputs> RunAsync(Plan plan, std::vector<Output> outputs) const;
+  void RunAsync(const Plan& plan, std::vector<Output> outputs,
+                std::function<void(Outputs)> done) const;
+  std::future<Outputs> RunAsync(const Plan& plan, std::vector<Output> outputs) const;
 
   // Resident tensors.
   absl::StatusOr<Tensor> Put(const Tensor& x, std::string name = "") const;

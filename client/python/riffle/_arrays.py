@@ -11,16 +11,13 @@ from . import _native
 from ._errors import InvalidArgument
 
 _BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
-_SUPPORTED = frozenset(
-    ["bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64", "datetime64", "timedelta64", "complex64", "complex128"]
-)
 
 
 @functools.cache
 def name_and_unit(dtype: np.dtype[Any]) -> tuple[str, str]:
     """A dtype as the C++ client knows it: ("datetime64", "ns")."""
     name, _, unit = dtype.name.removesuffix("]").partition("[")
-    if name not in _SUPPORTED:
+    if not _native.has_dtype(name):
         raise InvalidArgument(
             f"dtype is {dtype}; it must be bool, an integer, a float of up to 64 bits, "
             "a complex number or a time"
@@ -38,7 +35,7 @@ def _from_other_library(x: Any) -> NDArray[Any]:
         return np.frombuffer(x, np.uint8)
     if hasattr(x, "__dlpack__"):
         if (bits := _native.bfloat16_bits(x)) is not None:
-            return bits.view(_BFLOAT16)
+            return np.asarray(bits.view(_BFLOAT16))
         if not hasattr(x, "__array__"):
             return np.from_dlpack(x)
     return np.asarray(x)
@@ -66,4 +63,5 @@ def to_tensor(name: str, x: object) -> _native.Tensor:
 
 def to_array(tensor: _native.Tensor) -> NDArray[Any]:
     """An array that owns the tensor's memory."""
-    return np.ndarray(tensor.shape, dtype_named(tensor.dtype), tensor)
+    buffer: Any = tensor  # Before Python 3.12, no type says "has the buffer protocol".
+    return np.ndarray(tensor.shape, dtype_named(tensor.dtype), buffer)

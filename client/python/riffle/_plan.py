@@ -61,8 +61,8 @@ class Plan(Steps):
         """Computes the outputs, and only what they need, in one call.
 
         The result has the form of the argument: one value, or tuples, lists and dicts of them. They
-        are arrays, or resident if any operand of the plan is; `keep` decides that outright. A single
-        output can be kept under a `name`.
+        are arrays, or resident if any operand of the plan is; `keep` decides that outright. A
+        single output can be kept under a `name`.
         """
         return self._run(outputs, keep, name)
 

@@ -70,7 +70,7 @@ class BlockPlanner {
     const double groups = std::max(2.0 * kGroupsPerK * k_, 4.0 * plan.threads);
     int shift = std::clamp(Log2(vectors_ / groups), kMinGroupShift, kMaxGroupShift);
     while (GroupsAt(shift) * key_bytes_ > kSharedGroupBytes + 64) ++shift;
-    if (shift <= kMaxGroupShift && GroupsAt(shift) >= 2 * k_) plan.group_shift = shift;
+    if (shift <= kMaxGroupShift && GroupsAt(shift) >= kGroupsPerK * k_) plan.group_shift = shift;
     return plan;
   }
 
