@@ -39,6 +39,8 @@ absl::Status PlanState::Refer(const Operand& operand, v1::Value& reference) {
   });
   reference.set_input(same - inputs.begin());
   if (same != inputs.end()) return absl::OkStatus();
+  if (inputs.size() == kMaxPlanItems)
+    return Invalid("the plan has more inputs than the limit of ", kMaxPlanItems);
   inputs.push_back(tensor);
   v1::Tensor& input = *message.add_inputs();
   if (tensor.residence() != nullptr) {
@@ -70,6 +72,11 @@ struct FieldSetter {
   absl::Status operator()(int64_t value) const {
     RETURN_IF_ERROR(Expect(FieldDescriptor::CPPTYPE_INT64, /*list=*/false));
     message.GetReflection()->SetInt64(&message, &field, value);
+    return absl::OkStatus();
+  }
+  absl::Status operator()(const std::vector<bool>& values) const {
+    if (!values.empty()) RETURN_IF_ERROR(Expect(FieldDescriptor::CPPTYPE_BOOL, /*list=*/true));
+    for (const bool value : values) message.GetReflection()->AddBool(&message, &field, value);
     return absl::OkStatus();
   }
   absl::Status operator()(const std::vector<int64_t>& values) const {

@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "engine/numeric/functors.h"
 #include "engine/numeric/selection.h"
+#include "engine/numeric/sorting.h"
 #include "engine/workspace.h"
 #include "proto/bytes.h"
 
@@ -60,6 +61,7 @@ class Backend {
 
   // The first k of each segment's stable sort.
   virtual absl::Status Select(const Selection& selection) = 0;
+  virtual absl::Status Sort(const Sorting& sorting) = 0;
   virtual absl::Status Gather(const RowGather& gather) = 0;
   virtual absl::Status Transpose(const Transposition& transposition) = 0;
   virtual absl::Status CopyRows(const RowCopy& copy) = 0;

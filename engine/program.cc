@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "absl/strings/str_join.h"
+#include "proto/convert.h"
 #include "proto/status.h"
 
 namespace riffle::engine {
@@ -12,7 +13,6 @@ namespace {
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 
-constexpr int kMaxPlanItems = 1024;
 constexpr int kUnread = -1;
 
 int PositionOf(std::string_view result, const Operation& operation) {

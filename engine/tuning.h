@@ -30,11 +30,25 @@ struct CudaTuning {
   int64_t crowded_block_length = 1 << 19;
   // Above this many groups, a segment's best keys get a second, coarser level.
   int64_t one_level_groups = 8192;
+  // Rows are sorted whole for a k of at least one part in this many.
+  int64_t sorted_share = 6;
   // A sampled bracket: the most samples, and its margin in standard deviations.
   int64_t samples = 1 << 15;
   double sample_margin = 5;
   // The words that one block sorts before merging takes over: a power of two, at most 2048.
-  int64_t sort_tile = 2048;
+  int64_t merge_tile = 2048;
+
+  // The longest segments that are sorted in registers (at most 256), and in shared memory (a power
+  // of two from 256 to 8192, if the card has that much).
+  int64_t network_length = 256;
+  int64_t tile_length = 8192;
+  // The most buckets that a longer one is cut into at once: a power of two from 4 to 512.
+  int64_t buckets = 512;
+  // From this many, a table speeds up the search for an element's bucket.
+  int64_t buckets_for_table = 64;
+  // Segments of 8-bit keys that are longer than this get a radix sort, as do those of 16-bit keys
+  // that are four times longer.
+  int64_t radix_length = 2048;
 };
 
 struct Tuning {

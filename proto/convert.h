@@ -9,6 +9,9 @@
 
 namespace riffle {
 
+// The most inputs, steps and outputs in a plan, and operands in one field of a step.
+inline constexpr int kMaxPlanItems = 1024;
+
 // The message's type, validated.
 absl::StatusOr<TensorType> TypeOf(const v1::Tensor& tensor);
 

@@ -36,13 +36,14 @@ mkdir -p "$stage"/{bin,lib,python/riffle} dist
 cp build/bin/* "$stage/bin"
 cp client/python/riffle/{*.py,*.pyi,py.typed} build/abi3/python/riffle/_native.abi3.so "$stage/python/riffle"
 cp -r build/stubs docs examples pyproject.toml README.md scripts/bundle/* "$stage"
-tar -c --exclude='*.cc' --exclude='*.h' --exclude=__pycache__ tests | tar -x -C "$stage"
+tar -c --exclude='*.c[cu]' --exclude='*.h' --exclude=__pycache__ tests | tar -x -C "$stage"
 
 # Every library but those that any Linux has, which must be the host's own.
 binaries=("$stage"/bin/* "$stage"/python/riffle/*.so)
 ldd "${binaries[@]}" | awk '$2 == "=>" { print $3 }' | sort -u |
   grep -vE '/lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so' | xargs cp -t "$stage/lib"
 strip "${binaries[@]}"
+if [[ -d build/lib ]]; then cp build/lib/* "$stage/lib"; fi
 patchelf --set-rpath "\$ORIGIN" "$stage"/lib/*
 patchelf --set-rpath "\$ORIGIN/../lib" "$stage"/bin/*
 patchelf --set-rpath "\$ORIGIN/../../lib" "$stage"/python/riffle/*.so

@@ -118,7 +118,7 @@ absl::Status Serve(Flags flags) {
 }
 
 int Main(int argc, char** argv) {
-  CLI::App app("Serves exact top-k and related operations from one GPU or CPU.", "riffle-server");
+  CLI::App app("Serves exact sorting and selection from one GPU or CPU.", "riffle-server");
   Flags flags;
   DefineFlags(app, flags);
   try {

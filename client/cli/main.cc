@@ -5,7 +5,9 @@
 #include <iostream>
 #include <map>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
 #include "client/cli/commands.h"
 #include "proto/status.h"
 
@@ -46,7 +48,9 @@ class Parser {
     app_.set_version_flag("--version", RIFFLE_VERSION);
     app_.require_subcommand(0, 1);
     AddCommonFlags(&app_);
-    AddOperations();
+    AddSelections();
+    AddSorts();
+    AddGathers();
     AddServerCommands();
   }
 
@@ -99,6 +103,8 @@ class Parser {
   CLI::App* AddCommand(const std::string& name, Command run, const std::string& help,
                        const std::string& example) {
     CLI::App* command = app_.add_subcommand(name, help);
+    // Python's name for it works too.
+    if (absl::StrContains(name, '-')) command->alias(absl::StrReplaceAll(name, {{"-", "_"}}));
     command->footer("Example: riffle " + name + " " + example);
     command->callback([this, run] { command_ = run; });
     command->option_defaults()->group("Common options");
@@ -108,7 +114,7 @@ class Parser {
   }
 
   CLI::App* AddOperation(const std::string& name, Command run, const std::string& help,
-                         const std::string& example, const std::string& default_axis) {
+                         const std::string& example, const std::string& default_axis = "the last") {
     CLI::App* command = AddCommand(name, run, help, example);
     command->add_option("input", flags_.input, kTensorSource)->required();
     CLI::Option* axis = AddInteger(command, "--axis", flags_.axis, "By default " + default_axis);
@@ -118,41 +124,99 @@ class Parser {
   }
 
   void AddOutput(CLI::App* command) {
-    command->add_option("-o,--output", flags_.values_path, "Write the values to this .npy file");
+    command->add_option("-o,--output", flags_.values_path, "Write the result to this .npy file");
   }
 
-  void AddSelectionFlags(CLI::App* command, const std::string& k_help) {
-    AddInteger(command, "-k", flags_.k, k_help)->required();
+  void AddSecondInput(CLI::App* command, const std::string& name, const std::string& help) {
+    command->add_option(name, flags_.second_input, help)->required();
+  }
+
+  void AddIndicesOutput(CLI::App* command) {
     command->add_option("--indices", flags_.indices_path, "Write the indices to this .npy file");
+  }
+
+  void AddNans(CLI::App* command) {
     AddChoice(command, "--nans", flags_.nans, {{"last", Nans::kLast}, {"first", Nans::kFirst}},
               "Where NaNs go in either direction; by default last");
+  }
+
+  void AddIndexDtype(CLI::App* command) {
     AddChoice(command, "--index-dtype", flags_.index_dtype,
               {{"int64", IndexDtype::kInt64}, {"int32", IndexDtype::kInt32}}, "By default int64");
   }
 
-  void AddOperations() {
+  void AddOrder(CLI::App* command) {
+    command->add_flag("--descending", flags_.descending, "Largest first");
+    AddNans(command);
+  }
+
+  CLI::Option* AddOffsets(CLI::App* command) {
+    return command
+        ->add_option("--offsets", flags_.offsets_input,
+                     "A tensor of n + 1 positions that split a 1-D input into segments")
+        ->excludes("--axis", "--flat");
+  }
+
+  void AddSelections() {
     CLI::App* topk = AddOperation(
         "topk", TopK, "The k largest along an axis, best first; ties go to the lowest index",
-        "scores.npy -k 10 -o best.npy --indices at.npy", "the last");
-    AddSelectionFlags(topk, "How many");
+        "scores.npy -k 10 -o best.npy --indices at.npy");
+    AddInteger(topk, "-k", flags_.k, "How many")->required();
     topk->add_flag("--smallest", flags_.smallest, "The k smallest instead");
     topk->add_flag("--unsorted", flags_.unsorted, "In index order, not best first");
-    CLI::Option* offsets =
-        topk->add_option("--offsets", flags_.offsets_input,
-                         "A tensor of n + 1 positions that split a 1-D input into segments")
-            ->excludes("--axis", "--flat");
+    CLI::Option* offsets = AddOffsets(topk);
     topk->add_option("--offsets-output", flags_.offsets_path,
                      "Write where each segment's results start to this .npy file")
         ->needs(offsets);
 
-    AddSelectionFlags(AddOperation("kth", Kth, "The k-th smallest along an axis",
-                                   "latency.npy -k 1000", "the last"),
-                      "From 1; negative to count from the largest");
+    CLI::App* kth =
+        AddOperation("kth", Kth, "The k-th smallest along an axis", "latency.npy -k 1000");
+    AddInteger(kth, "-k", flags_.k, "From 1; negative to count from the largest")->required();
+    for (CLI::App* command : {topk, kth}) {
+      AddIndicesOutput(command);
+      AddNans(command);
+      AddIndexDtype(command);
+    }
+  }
 
-    AddOperation("take", Take, "The slices at some indices along an axis",
-                 "rows.npy at.npy -o picked.npy", "the first")
-        ->add_option("indices", flags_.indices_input, "A tensor of integers, given as the input is")
+  void AddSorts() {
+    CLI::App* sort = AddOperation("sort", Sort, "A stable sort along an axis",
+                                  "scores.npy --descending -o sorted.npy");
+    AddIndicesOutput(sort);
+    CLI::App* argsort =
+        AddOperation("argsort", ArgSort, "The indices of a stable sort", "scores.npy -o order.npy");
+    CLI::App* by_key =
+        AddOperation("sort-by-key", SortByKey, "Sort keys, and move values with them",
+                     "times.npy events.npy -o ordered.npy");
+    AddSecondInput(by_key, "values", "A tensor of the input's shape");
+    by_key->add_option("--keys", flags_.keys_path, "Write the sorted keys to this .npy file");
+    for (CLI::App* command : {sort, argsort, by_key}) AddOffsets(command);
+
+    CLI::App* order =
+        AddCommand("sorted-order", SortedOrder, "The indices that order rows by several keys",
+                   "region.npy revenue.npy:desc -o order.npy");
+    order->add_option("keys", flags_.keys, "1-D tensors, the foremost first; add :desc to any")
         ->required();
+    CLI::App* search =
+        AddCommand("searchsorted", SearchSorted, "Where values would go in a sorted tensor",
+                   "edges.npy latency.npy --side right");
+    search->add_option("sorted", flags_.input, kTensorSource)->required();
+    AddSecondInput(search, "values", "A tensor of the same dtype");
+    AddChoice(search, "--side", flags_.side, {{"left", Side::kLeft}, {"right", Side::kRight}},
+              "Of equal elements; by default left");
+    for (CLI::App* command : {order, search}) AddOutput(command);
+    for (CLI::App* command : {sort, argsort, by_key, order, search}) AddOrder(command);
+    for (CLI::App* command : {sort, argsort, order, search}) AddIndexDtype(command);
+  }
+
+  void AddGathers() {
+    for (CLI::App* command : {AddOperation("take", Take, "The slices at some indices along an axis",
+                                           "rows.npy at.npy -o picked.npy", "the first"),
+                              AddOperation("take-along-axis", TakeAlongAxis,
+                                           "The elements at an index for each place in the result",
+                                           "ids.npy order.npy -o ordered.npy")}) {
+      AddSecondInput(command, "indices", "A tensor of integers");
+    }
   }
 
   void AddServerCommands() {
@@ -171,7 +235,7 @@ class Parser {
     AddCommand("health", Health, "Exit with 0 if the server is serving", "--server 127.0.0.1:7433");
   }
 
-  CLI::App app_{"Exact top-k and related operations, on a shared GPU or on the CPU.", "riffle"};
+  CLI::App app_{"Exact sorting and selection, on a shared GPU or on the CPU.", "riffle"};
   CommonFlags common_;
   Flags flags_;
   Command command_ = nullptr;

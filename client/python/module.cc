@@ -42,6 +42,8 @@ Argument ArgumentOf(nb::handle field, nb::handle value) {
   if (nb::isinstance<nb::bool_>(value)) return {name, nb::cast<bool>(value)};
   if (nb::isinstance<nb::int_>(value)) return {name, nb::cast<int64_t>(value)};
   if (!nb::isinstance<nb::list>(value)) return {name, OperandOf(value)};
+  if (std::vector<bool> flags; nb::try_cast(value, flags, /*convert=*/false))
+    return {name, std::move(flags)};
   if (Lengths numbers; nb::try_cast(value, numbers)) return {name, std::move(numbers)};
   std::vector<Operand> operands;
   for (const nb::handle each : value) operands.push_back(OperandOf(each));

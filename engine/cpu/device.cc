@@ -11,6 +11,7 @@
 #include "engine/cpu/move.h"
 #include "engine/cpu/parallel.h"
 #include "engine/cpu/select.h"
+#include "engine/cpu/sort.h"
 #include "proto/host_memory.h"
 #include "proto/status.h"
 
@@ -28,6 +29,10 @@ class CpuBackend final : public Backend {
   absl::Status Select(const Selection& selection) override {
     StartClock();
     return cpu::Select(selection, tuning_, workspace_);
+  }
+  absl::Status Sort(const Sorting& sorting) override {
+    StartClock();
+    return cpu::Sort(sorting, tuning_, workspace_);
   }
   absl::Status Gather(const RowGather& gather) override {
     return Do([&] { cpu::Gather(gather, grain_); });

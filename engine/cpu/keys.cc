@@ -32,20 +32,33 @@ HWY_INLINE hn::Vec<Tag> LoadKeys(Tag tag, const KeyEncoder<Bits>& encode, const 
                         hn::And(key, hn::Set(tag, KeyEncoder<Bits>::kAllBits)));
 }
 
-// With `group` 1 it stores every key.
 template <class Bits, class Key = typename KeyEncoder<Bits>::Key>
-void Reduce(const KeyEncoder<Bits> encode, const Bits* elements, int64_t count, int64_t group,
-            Key* HWY_RESTRICT best) {
+bool Encode(const KeyEncoder<Bits> encode, const Bits* elements, int64_t count,
+            Key* HWY_RESTRICT keys) {
   const hn::ScalableTag<Key> tag;
   const auto lanes = static_cast<int64_t>(hn::Lanes(tag));
+  auto seen = hn::FirstN(tag, 0);
   int64_t i = 0;
-  if (group == 1) {
-    for (; i + lanes <= count; i += lanes) {
-      hn::StoreU(LoadKeys(tag, encode, elements + i), tag, best + i);
-    }
-    for (; i < count; ++i) best[i] = encode(elements[i]);
+  for (; i + lanes <= count; i += lanes) {
+    const auto key = LoadKeys(tag, encode, elements + i);
+    hn::StoreU(key, tag, keys + i);
+    seen = hn::Or(seen, hn::Or(hn::Eq(key, hn::Set(tag, encode.sign_mask)),
+                               hn::Eq(key, hn::Set(tag, encode.beyond_key))));
   }
-  while (i < count) {
+  bool ambiguous = encode.IsAmbiguous(encode.beyond_key) && !hn::AllFalse(tag, seen);
+  for (; i < count; ++i) {
+    keys[i] = encode(elements[i]);
+    ambiguous |= encode.IsAmbiguous(keys[i]);
+  }
+  return ambiguous;
+}
+
+template <class Bits, class Key = typename KeyEncoder<Bits>::Key>
+void BestOfGroups(const KeyEncoder<Bits> encode, const Bits* elements, int64_t count, int64_t group,
+                  Key* HWY_RESTRICT best) {
+  const hn::ScalableTag<Key> tag;
+  const auto lanes = static_cast<int64_t>(hn::Lanes(tag));
+  for (int64_t i = 0; i < count;) {
     const int64_t end = std::min(i + group, count);
     auto least = hn::Set(tag, KeyEncoder<Bits>::kAllBits);
     for (; i + lanes <= end; i += lanes)
@@ -56,12 +69,74 @@ void Reduce(const KeyEncoder<Bits> encode, const Bits* elements, int64_t count, 
   }
 }
 
-// Highway dispatches plain functions, not templates.
-void ReduceAnyWidth(int width, const void* encode, const void* elements, int64_t count,
-                    int64_t group, void* best) {
-  WithUnsigned(width, [&]<class Bits>(Bits) HWY_ATTR {
-    Reduce(*static_cast<const KeyEncoder<Bits>*>(encode), static_cast<const Bits*>(elements), count,
-           group, static_cast<typename KeyEncoder<Bits>::Key*>(best));
+// KeyEncoder::Decode on vectors.
+template <class Bits, class Key = typename KeyEncoder<Bits>::Key>
+void Decode(const KeyEncoder<Bits> encode, const Key* keys, int64_t count, Bits* elements) {
+  int64_t i = 0;
+  if constexpr (sizeof(Bits) == sizeof(Key)) {
+    const hn::ScalableTag<Key> tag;
+    const auto lanes = static_cast<int64_t>(hn::Lanes(tag));
+    const auto origin = hn::Set(tag, encode.origin);
+    const auto always_falling =
+        hn::FirstN(tag, encode.sign_mask == 0 && encode.rising_sign != 0 ? lanes : 0);
+    for (; i + lanes <= count; i += lanes) {
+      const auto key = hn::LoadU(tag, keys + i);
+      const auto falling = hn::Or(always_falling, hn::Lt(key, hn::Set(tag, encode.sign_mask)));
+      hn::StoreU(
+          hn::IfThenElse(
+              falling,
+              hn::Or(hn::Sub(origin, key), hn::Set(tag, ~encode.rising_sign & encode.sign_mask)),
+              hn::Or(hn::Sub(key, origin), hn::Set(tag, encode.rising_sign & encode.sign_mask))),
+          tag, elements + i);
+    }
+  }
+  for (; i < count; ++i) elements[i] = encode.Decode(keys[i]);
+}
+
+template <class Word>
+int64_t SplitAround(Word pivot, const Word* words, int64_t count, Word* HWY_RESTRICT lesser,
+                    Word* HWY_RESTRICT others) {
+  const hn::ScalableTag<Word> tag;
+  const auto lanes = static_cast<int64_t>(hn::Lanes(tag));
+  int64_t below = 0;
+  int64_t i = 0;
+  for (; i + lanes <= count; i += lanes) {
+    const auto vector = hn::LoadU(tag, words + i);
+    const auto is_below = hn::Lt(vector, hn::Set(tag, pivot));
+    // Compressing straight to memory is very slow on some processors.
+    hn::StoreU(hn::Compress(vector, is_below), tag, lesser + below);
+    hn::StoreU(hn::CompressNot(vector, is_below), tag, others + i - below);
+    below += static_cast<int64_t>(hn::CountTrue(tag, is_below));
+  }
+  for (; i < count; ++i) {
+    lesser[below] = others[i - below] = words[i];
+    below += words[i] < pivot;
+  }
+  return below;
+}
+
+int64_t RunLoop(const VectorLoop& loop) {
+  return WithUnsigned(loop.width, [&]<class Bits>(Bits) HWY_ATTR -> int64_t {
+    using Key = typename KeyEncoder<Bits>::Key;
+    const auto* encode = static_cast<const KeyEncoder<Bits>*>(loop.setting);
+    switch (loop.kind) {
+      case VectorLoop::kEncode:
+        return Encode(*encode, static_cast<const Bits*>(loop.from), loop.count,
+                      static_cast<Key*>(loop.to));
+      case VectorLoop::kBestOfGroups:
+        BestOfGroups(*encode, static_cast<const Bits*>(loop.from), loop.count, loop.group,
+                     static_cast<Key*>(loop.to));
+        break;
+      case VectorLoop::kDecode:
+        Decode(*encode, static_cast<const Key*>(loop.from), loop.count,
+               static_cast<Bits*>(loop.to));
+        break;
+      case VectorLoop::kSplit:
+        return SplitAround(*static_cast<const Key*>(loop.setting),
+                           static_cast<const Key*>(loop.from), loop.count,
+                           static_cast<Key*>(loop.to), static_cast<Key*>(loop.others));
+    }
+    return 0;
   });
 }
 
@@ -71,12 +146,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace riffle::engine::cpu {
 
-HWY_EXPORT(ReduceAnyWidth);
+HWY_EXPORT(RunLoop);
 
-void ReduceKeys(int width, const void* encode, const void* elements, int64_t count, int64_t group,
-                void* best) {
-  HWY_DYNAMIC_DISPATCH(ReduceAnyWidth)(width, encode, elements, count, group, best);
-}
+int64_t RunVectorLoop(const VectorLoop& loop) { return HWY_DYNAMIC_DISPATCH(RunLoop)(loop); }
 
 }  // namespace riffle::engine::cpu
 #endif

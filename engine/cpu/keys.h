@@ -1,4 +1,4 @@
-// Keys from elements, with the widest vectors that the processor has.
+// Keys from elements and back, with the widest vectors that the processor has.
 
 #ifndef RIFFLE_ENGINE_CPU_KEYS_H_
 #define RIFFLE_ENGINE_CPU_KEYS_H_
@@ -13,9 +13,57 @@
 
 namespace riffle::engine::cpu {
 
-// The untyped core of `ForEachBest`: `encode` is the KeyEncoder for elements of `width` bytes.
-void ReduceKeys(int width, const void* encode, const void* elements, int64_t count, int64_t group,
-                void* best);
+// Highway picks between plain functions, so these are one, which is told the types' widths.
+struct VectorLoop {
+  enum Kind : uint8_t { kEncode, kBestOfGroups, kDecode, kSplit };
+
+  Kind kind;
+  int width;            // Of an element.
+  const void* setting;  // The KeyEncoder, or the pivot.
+  const void* from;
+  int64_t count;
+  void* to;
+  void* others = nullptr;  // For kSplit.
+  int64_t group = 0;       // For kBestOfGroups.
+};
+
+int64_t RunVectorLoop(const VectorLoop& loop);
+
+// Says whether any of the keys is ambiguous.
+template <class Bits>
+bool EncodeKeys(const KeyEncoder<Bits>& encode, std::span<const Bits> elements,
+                typename KeyEncoder<Bits>::Key* keys) {
+  return RunVectorLoop({VectorLoop::kEncode, sizeof(Bits), &encode, elements.data(),
+                        std::ssize(elements), keys}) != 0;
+}
+
+// Keys of the elements' own width can be decoded in place.
+template <class Bits>
+void DecodeKeys(const KeyEncoder<Bits>& encode,
+                std::span<const typename KeyEncoder<Bits>::Key> keys, Bits* elements) {
+  RunVectorLoop(
+      {VectorLoop::kDecode, sizeof(Bits), &encode, keys.data(), std::ssize(keys), elements});
+}
+
+// Each of `Split`'s outputs may be written this far past its last word.
+inline constexpr int64_t kSplitSlack = 64;
+
+// Copies the words below the pivot to `lesser` and the rest to `others`; returns how many are
+// below.
+template <class Word>
+int64_t Split(std::span<const Word> words, Word pivot, Word* lesser, Word* others) {
+  if constexpr (sizeof(Word) <= 8) {
+    return RunVectorLoop({VectorLoop::kSplit, sizeof(Word), &pivot, words.data(), std::ssize(words),
+                          lesser, others});
+  } else {
+    int64_t below = 0;
+    for (int64_t i = 0; i < std::ssize(words); ++i) {
+      lesser[below] = others[i - below] = words[i];
+      below += words[i] < pivot;
+    }
+    return below;
+  }
+}
 
 // Calls visit(key, i) with the least key of the i-th run of `group` elements, in order. The last
 // run may be short.
@@ -27,7 +75,13 @@ void ForEachBest(const KeyEncoder<Bits>& encode, std::span<const Bits> elements,
   const int64_t length = std::ssize(elements);
   for (int64_t first = 0; first * group < length; first += kBatch) {
     const int64_t count = std::min(kBatch * group, length - first * group);
-    ReduceKeys(sizeof(Bits), &encode, &elements[first * group], count, group, best.data());
+    RunVectorLoop({.kind = group == 1 ? VectorLoop::kEncode : VectorLoop::kBestOfGroups,
+                   .width = sizeof(Bits),
+                   .setting = &encode,
+                   .from = &elements[first * group],
+                   .count = count,
+                   .to = best.data(),
+                   .group = group});
     for (int64_t i = 0, groups = CeilDiv(count, group); i < groups; ++i) visit(best[i], first + i);
   }
 }

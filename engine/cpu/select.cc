@@ -18,8 +18,8 @@
 #include "absl/synchronization/mutex.h"
 #include "engine/cpu/keys.h"
 #include "engine/cpu/parallel.h"
+#include "engine/cpu/segment_tasks.h"
 #include "engine/cpu/sort_words.h"
-#include "proto/status.h"
 
 namespace riffle::engine::cpu {
 namespace {
@@ -28,8 +28,6 @@ constexpr int64_t kLeastGroup = 16;
 constexpr int kDigitBits = 12;
 // Up to here, a vectorised sort beats a scalar partition.
 constexpr int64_t kSortToPartition = 4096;
-// A grain that keeps a loop on the calling thread.
-constexpr int64_t kSerial = int64_t{1} << 60;
 
 int64_t Root(int64_t a, int64_t b) {
   return static_cast<int64_t>(std::sqrt(static_cast<double>(a) * static_cast<double>(b))) + 1;
@@ -58,22 +56,21 @@ int64_t ScratchWords(const Selection& selection, int64_t length, const CpuTuning
 template <class Bits, class Word>
 class SegmentSelector {
  public:
-  SegmentSelector(const Selection& selection, const CpuTuning& tuning, WordLayout<Word> layout,
-                  Word* scratch, int64_t grain)
+  SegmentSelector(const Selection& selection, int64_t segment, const CpuTuning& tuning,
+                  const KeyEncoder<Bits>& encode, WordLayout<Word> layout, Word* scratch,
+                  int64_t grain)
       : selection_(selection),
         tuning_(tuning),
-        encode_(selection.order),
+        encode_(encode),
         layout_(layout),
         scratch_(scratch),
-        grain_(grain) {}
+        grain_(grain),
+        share_(selection.ShareOf(segment)),
+        elements_(static_cast<const Bits*>(selection.keys) + share_.begin, share_.length) {}
 
-  void Run(const Share& share) {
-    share_ = share;
-    elements_ = {static_cast<const Bits*>(selection_.keys) + share.begin,
-                 static_cast<size_t>(share.length)};
-    skipped_ = 0;
-    if (share.k <= MostForGroups(share.length, tuning_)) return Finish(FromBestGroups());
-    Finish(share.length <= tuning_.direct_length ? Everything() : FromNarrowedRange());
+  void Run() {
+    if (share_.k <= MostForGroups(share_.length, tuning_)) return Finish(FromBestGroups());
+    Finish(share_.length <= tuning_.direct_length ? Everything() : FromNarrowedRange());
   }
 
  private:
@@ -195,67 +192,35 @@ class SegmentSelector {
 
   const Selection& selection_;
   const CpuTuning& tuning_;
-  const KeyEncoder<Bits> encode_;
+  const KeyEncoder<Bits>& encode_;
   const WordLayout<Word> layout_;
   Word* const scratch_;
   const int64_t grain_;
 
-  Share share_{};
-  std::span<const Bits> elements_;
+  const Share share_;
+  const std::span<const Bits> elements_;
   int64_t skipped_ = 0;  // Elements that come before every candidate.
 };
-
-// Short segments are spread over threads; then each long one gets all the threads in turn.
-template <class Bits, class Word>
-absl::Status SelectWords(const Selection& selection, const CpuTuning& tuning,
-                         WordLayout<Word> layout, Workspace& workspace) {
-  const Segments& segments = selection.segments;
-  const bool enough_rows = !segments.ragged && segments.count >= 4 * int64_t{Workers()};
-  const int64_t longest_short =
-      enough_rows ? segments.length : std::min(segments.length, 4 * tuning.grain);
-  const bool any_short = segments.ragged || segments.length <= longest_short;
-  const bool any_long = segments.length > longest_short;
-  const int64_t tasks = std::clamp<int64_t>(segments.elements() / tuning.grain, 1,
-                                            std::min<int64_t>(segments.count, Workers()));
-  const int64_t short_words = any_short ? ScratchWords(selection, longest_short, tuning) : 0;
-  const int64_t long_words = any_long ? ScratchWords(selection, segments.length, tuning) : 0;
-  ASSIGN_OR_RETURN(const Buffer scratch,
-                   workspace.AllocateArray<Word>(std::max(tasks * short_words, long_words)));
-  if (workspace.dry()) return absl::OkStatus();
-
-  const int64_t batch = std::max<int64_t>(tuning.grain * segments.count / segments.elements(), 1);
-  std::atomic<int64_t> next = any_short ? 0 : segments.count;
-  ParallelFor(tasks, 1, [&](int64_t task, int64_t) {
-    SegmentSelector<Bits, Word> selector(selection, tuning, layout,
-                                         scratch->data<Word>() + task * short_words, kSerial);
-    for (int64_t i = next.fetch_add(batch); i < segments.count; i = next.fetch_add(batch)) {
-      for (const int64_t end = std::min(i + batch, segments.count); i < end; ++i) {
-        const Share share = selection.ShareOf(i);
-        if (share.length > 0 && share.length <= longest_short) selector.Run(share);
-      }
-    }
-  });
-  SegmentSelector<Bits, Word> selector(selection, tuning, layout, scratch->data<Word>(),
-                                       tuning.grain);
-  for (int64_t i = 0; any_long && i < segments.count; ++i) {
-    if (segments.LengthOf(i) > longest_short) selector.Run(selection.ShareOf(i));
-  }
-  return absl::OkStatus();
-}
 
 }  // namespace
 
 absl::Status Select(const Selection& selection, const Tuning& tuning, Workspace& workspace) {
-  const int width = WidthOf(selection.order.dtype);
-  const int position_bits = std::bit_width<uint64_t>(selection.segments.length - 1);
-  return WithUnsigned(width, [&]<class Bits>(Bits) {
-    if constexpr (sizeof(Bits) < 8) {
-      if (8 * width + position_bits <= tuning.narrow_word_bits) {
-        return SelectWords<Bits, uint64_t>(selection, tuning.cpu, {position_bits}, workspace);
-      }
-    }
-    return SelectWords<Bits, uint128_t>(selection, tuning.cpu, {position_bits}, workspace);
-  });
+  const Segments& segments = selection.segments;
+  return WithWords(
+      selection.order.dtype, segments.length, tuning,
+      [&]<class Bits, class Word>(Bits, WordLayout<Word> layout) {
+        const KeyEncoder<Bits> encode(selection.order);
+        return ForEachSegment(
+            segments, tuning.cpu.grain, workspace,
+            [&](int64_t length) {
+              return ScratchWords(selection, length, tuning.cpu) * int64_t{sizeof(Word)};
+            },
+            [&](int64_t segment, std::byte* scratch, int64_t grain) {
+              SegmentSelector<Bits, Word>(selection, segment, tuning.cpu, encode, layout,
+                                          reinterpret_cast<Word*>(scratch), grain)
+                  .Run();
+            });
+      });
 }
 
 }  // namespace riffle::engine::cpu

@@ -77,6 +77,7 @@ class CudaBackend final : public Backend {
   absl::Status Select(const Selection& selection) override {
     return cuda::Select(queue_, selection);
   }
+  absl::Status Sort(const Sorting& sorting) override { return cuda::Sort(queue_, sorting); }
   absl::Status Gather(const RowGather& gather) override { return cuda::Gather(queue_, gather); }
   absl::Status Transpose(const Transposition& transposition) override {
     return cuda::Transpose(queue_, transposition);

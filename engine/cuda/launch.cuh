@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "engine/cuda/queue.h"
+#include "engine/numeric/integers.h"
 #include "proto/bytes.h"
 
 namespace riffle::engine::cuda {
@@ -44,8 +45,9 @@ template <class Kernel>
 bool PrepareKernel(const Hardware& hardware) {
   cudaFuncAttributes attributes{};
   cudaFuncGetAttributes(&attributes, Entry<Kernel>);
-  cudaFuncSetAttribute(Entry<Kernel>, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                       hardware.shared_bytes + kStaticSharedBytes - static_cast<int>(attributes.sharedSizeBytes));
+  cudaFuncSetAttribute(
+      Entry<Kernel>, cudaFuncAttributeMaxDynamicSharedMemorySize,
+      hardware.shared_bytes + kStaticSharedBytes - static_cast<int>(attributes.sharedSizeBytes));
   return attributes.ptxVersion >= 90;
 }
 
@@ -96,12 +98,6 @@ void LaunchRange(Queue& queue, int64_t count, const Body& body) {
   const int64_t blocks =
       std::min<int64_t>(CeilDiv(count, kThreads), queue.hardware().multiprocessors * 64);
   Launch(queue, {blocks, kThreads}, RangeKernel<Body>{count, body});
-}
-
-// A 64-bit division takes several times as long as a 32-bit one.
-__device__ inline int64_t Divide(int64_t value, int64_t divisor) {
-  if ((value | divisor) >> 32 != 0) return value / divisor;
-  return static_cast<uint32_t>(value) / static_cast<uint32_t>(divisor);
 }
 
 }  // namespace riffle::engine::cuda

@@ -11,6 +11,9 @@ namespace riffle::engine::cuda {
 // select/
 absl::Status Select(Queue& queue, const Selection& selection);
 
+// sort/
+absl::Status Sort(Queue& queue, const Sorting& sorting);
+
 // move.cu
 absl::Status Gather(Queue& queue, const RowGather& gather);
 absl::Status Transpose(Queue& queue, const Transposition& transposition);

@@ -8,6 +8,8 @@
 #include <variant>
 
 #include "engine/numeric/integers.h"
+#include "engine/numeric/key_order.h"
+#include "engine/numeric/take_along.h"
 
 namespace riffle::engine {
 
@@ -30,7 +32,33 @@ struct ShortenSegments {
   }
 };
 
-using Action = std::variant<WidenIntegers, ShortenSegments>;
+// Counts the sorted elements that come before each of x or, if `right`, do not come after it.
+template <class Bits>
+struct Bisect {
+  KeyEncoder<Bits> encode;
+  const Bits* sorted;
+  int64_t length;
+  const Bits* x;
+  bool right;
+  IndexWriter places;
+
+  RIFFLE_HOST_DEVICE void operator()(int64_t i) const {
+    const auto key = encode(x[i]);
+    int64_t before = 0;
+    // The same number of steps for every key, and no branch on the data.
+    for (int64_t left = length; left > 0; left /= 2) {
+      const int64_t half = left - left / 2;
+      const auto other = encode(sorted[before + half - 1]);
+      before += half & -static_cast<int64_t>(right ? other <= key : other < key);
+    }
+    places.Set(i, before);
+  }
+};
+
+using Action =
+    std::variant<WidenIntegers, ShortenSegments, Bisect<uint8_t>, Bisect<uint16_t>,
+                 Bisect<uint32_t>, Bisect<uint64_t>, TakeAlong<uint8_t>, TakeAlong<uint16_t>,
+                 TakeAlong<uint32_t>, TakeAlong<uint64_t>, TakeAlong<uint128_t>>;
 
 struct IndexOutOfRange {
   IntegerReader indices;
@@ -54,7 +82,18 @@ struct OffsetOutOfLine {
   }
 };
 
-using Fault = std::variant<IndexOutOfRange, OffsetOutOfLine>;
+template <class Bits>
+struct OutOfOrder {
+  KeyEncoder<Bits> encode;
+  const Bits* elements;
+
+  RIFFLE_HOST_DEVICE bool operator()(int64_t i) const {
+    return i > 0 && encode(elements[i]) < encode(elements[i - 1]);
+  }
+};
+
+using Fault = std::variant<IndexOutOfRange, OffsetOutOfLine, OutOfOrder<uint8_t>,
+                           OutOfOrder<uint16_t>, OutOfOrder<uint32_t>, OutOfOrder<uint64_t>>;
 
 }  // namespace riffle::engine
 

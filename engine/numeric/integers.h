@@ -9,6 +9,12 @@
 
 namespace riffle::engine {
 
+// For numbers that are not negative. A 64-bit division takes several times as long as a 32-bit one.
+RIFFLE_HOST_DEVICE int64_t Divide(int64_t value, int64_t divisor) {
+  if ((value | divisor) >> 32 != 0) return value / divisor;
+  return static_cast<uint32_t>(value) / static_cast<uint32_t>(divisor);
+}
+
 // Reads any integer dtype as int64. A uint64 that does not fit becomes the greatest int64.
 struct IntegerReader {
   const void* data = nullptr;

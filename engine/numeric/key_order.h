@@ -58,6 +58,18 @@ struct KeyEncoder {
     return magnitude > greatest ? beyond_key : key & kAllBits;
   }
 
+  // Whether elements with different bits have this key.
+  RIFFLE_HOST_DEVICE bool IsAmbiguous(Key key) const {
+    return greatest != kAllBits && (key == beyond_key || key == sign_mask);
+  }
+
+  // The element that has this key, if only one does.
+  RIFFLE_HOST_DEVICE Bits Decode(Key key) const {
+    const bool rising = sign_mask != 0 ? key >= origin : rising_sign == 0;
+    return static_cast<Bits>(rising ? (key - origin) | (rising_sign & sign_mask)
+                                    : (origin - key) | (~rising_sign & sign_mask));
+  }
+
   Key magnitude_mask = kAllBits;
   Key sign_mask = 0;
   Key rising_sign = 0;  // The sign with which keys rise as magnitudes do.

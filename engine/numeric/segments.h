@@ -14,14 +14,20 @@ struct Segments {
   // The length of each or, if ragged, of all together.
   int64_t length = 0;
   bool ragged = false;
-  // If ragged, count + 1 checked positions in the device's memory.
+  // If ragged, where each begins and ends, in the device's memory.
   const int64_t* offsets = nullptr;
+  const int64_t* ends = nullptr;
+
+  // From count + 1 checked positions; null in a dry run.
+  static Segments Ragged(int64_t count, int64_t length, const int64_t* offsets) {
+    return {count, length, true, offsets, offsets == nullptr ? nullptr : offsets + 1};
+  }
 
   int64_t elements() const { return ragged ? length : count * length; }
 
   RIFFLE_HOST_DEVICE int64_t BeginOf(int64_t i) const { return ragged ? offsets[i] : i * length; }
   RIFFLE_HOST_DEVICE int64_t LengthOf(int64_t i) const {
-    return ragged ? offsets[i + 1] - offsets[i] : length;
+    return ragged ? ends[i] - offsets[i] : length;
   }
 };
 

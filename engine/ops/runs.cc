@@ -59,10 +59,7 @@ absl::Status Runs::SplitByOffsets(Context& context, const Tensor& offsets) {
     ASSIGN_OR_RETURN(offsets_, context.Allocate({Dtype::kInt64, {count}}));
     RETURN_IF_ERROR(backend.ForEach(count, WidenIntegers{reader, offsets_.data<int64_t>()}));
   }
-  segments_ = {.count = count - 1,
-               .length = split_.length,
-               .ragged = true,
-               .offsets = offsets_.data<int64_t>()};
+  segments_ = Segments::Ragged(count - 1, split_.length, offsets_.data<int64_t>());
   return absl::OkStatus();
 }
 

@@ -18,6 +18,9 @@ class Runs {
 
   const Segments& segments() const { return segments_; }
 
+  // In the shape of the results.
+  int axis() const { return split_.axis; }
+
   // The shape with another length along the axis, and without the axis.
   Shape ShapeWith(int64_t length) const;
   Shape ShapeWithoutAxis() const;

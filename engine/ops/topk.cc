@@ -38,7 +38,7 @@ absl::StatusOr<Results> RaggedTopK(Context& context, const Tensor& x, const Runs
   const auto most = static_cast<int64_t>(
       std::min<uint128_t>(static_cast<uint128_t>(segments.count) * selection.k, segments.length));
   ASSIGN_OR_RETURN(const int64_t total, context.ReadSize(offsets, segments.count, most));
-  selection.outputs = {.count = segments.count, .length = total, .ragged = true, .offsets = starts};
+  selection.outputs = Segments::Ragged(segments.count, total, starts);
   ASSIGN_OR_RETURN(Results results, Select(context, x, runs, selection, {total}, int32_indices));
   results.push_back(std::move(offsets));
   return results;

@@ -1,6 +1,7 @@
 """Riffle beside its peers, the hardware's limit and the target. Every timed result is checked."""
 
 import argparse
+import contextlib
 import importlib.util
 import os
 from pathlib import Path
@@ -21,14 +22,20 @@ def main():
     arguments = parser.parse_args()
 
     report = Report(arguments.filter)
-    with Server(device="auto") as server, riffle.connect(server.unix) as client:
+    # The limit leaves a GPU room for the peers.
+    with (
+        Server(device="auto", memory_limit="20GiB") as server,
+        riffle.connect(server.unix) as client,
+    ):
         info = client.info()
         has_gpu = info.device != "cpu" and importlib.util.find_spec("torch") is not None
         report.hardware = {"device": info.device_name, "cores": len(os.sched_getaffinity(0))}
         if has_gpu:
-            from . import selection
+            from . import gpu, selection, sorting
 
-            selection.run(report, client)
+            with contextlib.closing(gpu.Timer(client)) as timer:
+                selection.run(report, client, timer)
+                sorting.run(report, client, timer)
         else:
             print("(the kernel rows and the GPU peers need a GPU and PyTorch)")
         wire.run(report, server, has_gpu)

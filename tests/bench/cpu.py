@@ -1,5 +1,6 @@
 """The CPU back end through a private server, beside NumPy on the same two cores."""
 
+import functools
 import os
 import time
 
@@ -23,6 +24,18 @@ def _ratios(report):
             report.add(Row(f"cpu/topk 2^24{label}", taken, peers={"NumPy": peer}, target=target))
 
 
+def _sort_ratios(report, ratios):
+    x = normal(1 << 24)
+    peers = {"sort": lambda: np.sort(x), "argsort": lambda: np.argsort(x, kind="stable")}
+    with riffle.start("cpu") as r:
+        for operation, ratio in ratios.items():
+            call = functools.partial(getattr(r, operation), x)
+            assert np.array_equal(call(), peers[operation]())
+            peer = wall_ms(peers[operation], 5 if operation == "sort" else 1)
+            name = f"cpu/{operation} 2^24, {len(os.sched_getaffinity(0))} cores"
+            report.add(Row(name, wall_ms(call, 7), peers={"NumPy": peer}, target=peer / ratio))
+
+
 def _idle_server(report):
     start = time.perf_counter()
     with Server(device="cpu") as server:
@@ -32,10 +45,14 @@ def _idle_server(report):
 
 def run(report):
     cores = os.sched_getaffinity(0)
+    if len(cores) >= 16 and report.wants("cpu/sort"):
+        _sort_ratios(report, {"sort": 5})
     os.sched_setaffinity(0, sorted(cores)[:2])
     try:
         if report.wants("cpu/topk"):
             _ratios(report)
+        if report.wants("cpu/sort") or report.wants("cpu/argsort"):
+            _sort_ratios(report, {"sort": 1.2, "argsort": 8})
         if report.wants("cpu/server ready, idle server"):
             _idle_server(report)
     finally:

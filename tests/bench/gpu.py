@@ -1,10 +1,12 @@
 """Timing on the GPU, and seeded inputs made there. Needs PyTorch."""
 
+import functools
 import statistics
 
 import torch
 
 REPEATS = 11
+BYTES_PER_MS = 3.0e9
 HARD_PATTERNS = (
     "ascending",
     "descending",
@@ -21,7 +23,9 @@ def generate(shape, pattern="normal", dtype="float32"):
     def uniform():
         return torch.rand(shape, device="cuda")
 
-    x = torch.randn(shape, device="cuda")
+    x = torch.randn(shape, device="cuda", dtype=torch.float64 if dtype == "float64" else None)
+    if pattern == "one day":
+        return 1_800_000_000 * 10**9 + torch.randint(86_400 * 10**9, shape, device="cuda")
     if dtype.startswith(("int", "uint")):
         bounds = torch.iinfo(getattr(torch, dtype))
         return torch.randint(
@@ -41,6 +45,10 @@ def generate(shape, pattern="normal", dtype="float32"):
     return make[pattern]().to(getattr(torch, dtype))
 
 
+def _bytes_of(x):
+    return x.contiguous().reshape(-1).view(torch.uint8)
+
+
 class Timer:
     """Medians by CUDA events, with the L2 cache flushed before each run by writing 128 MiB."""
 
@@ -48,10 +56,27 @@ class Timer:
         self._client = client
         self._flush = torch.empty(128 << 20, dtype=torch.uint8, device="cuda")
 
+    @functools.cached_property
+    def _staging(self):
+        """Pinned for PyTorch too, so that inputs reach the server in a few milliseconds."""
+        staging = self._client.empty(2 << 30, "uint8")
+        torch.cuda.cudart().cudaHostRegister(staging.ctypes.data, staging.nbytes, 0)
+        return staging
+
+    def close(self):
+        if "_staging" in vars(self):
+            torch.cuda.cudart().cudaHostUnregister(self._staging.ctypes.data)
+        torch.cuda.empty_cache()
+
     def put(self, x):
-        staged = self._client.empty(x.shape, str(x.dtype).removeprefix("torch."))
-        torch.from_numpy(staged.reshape(-1).view("uint8")).copy_(x.reshape(-1).view(torch.uint8))
-        return self._client.put(staged)
+        staged = self._staging[: x.nbytes]
+        torch.from_numpy(staged).copy_(_bytes_of(x))
+        return self._client.put(staged.view(str(x.dtype).removeprefix("torch.")).reshape(x.shape))
+
+    def holds(self, resident, want):
+        """Whether a resident tensor has these bytes."""
+        got = torch.from_numpy(resident.numpy().reshape(-1).view("uint8"))
+        return torch.equal(got.cuda(), _bytes_of(want))
 
     def riffle_ms(self, call):
         call()
@@ -74,11 +99,6 @@ class Timer:
             stop.synchronize()
             times.append(start.elapsed_time(stop))
         return statistics.median(times)
-
-
-def same_bytes(resident, want):
-    got = torch.from_numpy(resident.numpy().reshape(-1).view("uint8")).cuda()
-    return torch.equal(got, want.contiguous().reshape(-1).view(torch.uint8))
 
 
 def stable_order(x, descending, axis=-1):

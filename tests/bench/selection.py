@@ -17,25 +17,23 @@ TABLE = (
     (1 << 20, 128, 8, 1.256, 0.40),
 )
 OTHER_DTYPES = ("bfloat16", "float64", "uint8", "int32", "int64")
-BYTES_PER_MS = 3.0e9
 
 
 def _measure(client, timer, name, x, k, repeats):
     resident = timer.put(x)
     values, indices = client.topk(resident, k)
     want = gpu.stable_order(x, descending=True)[..., :k]
-    assert gpu.same_bytes(indices, want), name
-    assert gpu.same_bytes(values, x.gather(-1, want)), name
+    assert timer.holds(indices, want), name
+    assert timer.holds(values, x.gather(-1, want)), name
     return Row(
         name,
         timer.riffle_ms(lambda: client.topk(resident, k)),
         peers={"PyTorch": timer.torch_ms(lambda: x.topk(k), repeats)},
-        limit=(resident.nbytes + values.nbytes + indices.nbytes) / BYTES_PER_MS,
+        limit=(resident.nbytes + values.nbytes + indices.nbytes) / gpu.BYTES_PER_MS,
     )
 
 
-def run(report, client):
-    timer = gpu.Timer(client)
+def run(report, client, timer):
     for rows, length, k, best_kernel, target in TABLE:
         title = f"{rows} x {length} k={k}"
         shape = (rows, length)

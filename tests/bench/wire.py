@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import contextlib
+import functools
 import multiprocessing
 import socket
 import statistics
@@ -58,6 +59,32 @@ def _topk(report, server, peers):
         with riffle.connect(address) as r:
             taken = wall_ms(_checked_topk(r, x), 21)
         report.add(Row(f"wire/topk 2^26 {transport}", taken, peers=times, target=peers and target))
+
+
+def _sorts(report, server, peers):
+    x = normal(LENGTH)
+    want = np.sort(x)
+    for operation, targets in (("sort", (60, 25)), ("argsort", (90, 35))):
+        times = {}
+        if operation == "sort":
+            times["NumPy"] = wall_ms(lambda: np.sort(x), 1)
+        if peers:
+            import torch
+
+            on_gpu = functools.partial(getattr(torch, operation), stable=True)
+            times["own GPU"] = wall_ms(
+                lambda f=on_gpu: _fetch_first(f(torch.from_numpy(x).cuda())), 3
+            )
+        for transport, target in zip(("tcp", "unix"), targets, strict=True):
+            with riffle.connect(getattr(server, transport)) as r:
+                call = functools.partial(getattr(r, operation), x)
+                assert np.array_equal(call() if operation == "sort" else x[call()], want)
+                name = f"wire/{operation} 2^26 {transport}"
+                report.add(Row(name, wall_ms(call, 7), peers=times, target=peers and target))
+
+
+def _fetch_first(result):
+    return (result[0] if isinstance(result, tuple) else result).cpu().numpy()
 
 
 def _raw_tcp(x, connections):
@@ -188,11 +215,12 @@ def run(report, server, has_gpu):
     if has_gpu and report.wants("memory/server growth"):
         _host_memory(report, server)
     parts = {
-        "wire/topk": _topk,
-        "wire/put wire/get": _put_and_get,
-        "wire/small calls": _small_calls,
+        ("wire/topk",): _topk,
+        ("wire/sort", "wire/argsort"): _sorts,
+        ("wire/put", "wire/get"): _put_and_get,
+        ("wire/small calls",): _small_calls,
     }
-    wanted = [part for names, part in parts.items() if report.wants(names)]
+    wanted = [part for names, part in parts.items() if any(map(report.wants, names))]
     with contextlib.ExitStack() as stack:
         services = None
         if has_gpu and wanted:

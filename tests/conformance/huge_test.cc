@@ -59,6 +59,36 @@ TEST_P(Huge, MoreThan2To32Floats) {
   CheckOneRow(FivesAndATail<float>(65));
 }
 
+// Copies of one block of random numbers. Each number's copies must come out together, in order.
+TEST_P(Huge, ASortOfMoreThan2To32Elements) {
+  if (GetParam().device == "cpu" || !HasMemory(64 * kGiB))
+    GTEST_SKIP() << "it needs a GPU with 64 GiB";
+  constexpr int64_t kCopies = 65;
+  const Tensor block =
+      Must(client().Put(Generate(Dtype::kInt32, {kBlock}, Pattern::kRandomBits, 1)));
+  Plan plan;
+  const Value sorted = plan.Sort(plan.Concat(std::vector<Operand>(kCopies, block))).values;
+  // The search fails unless all of it is in order.
+  std::vector<Output> outputs = {plan.SearchSorted(sorted, Integers({0}, Dtype::kInt32))};
+  const Value columns = plan.Reshape(sorted, {kBlock, kCopies});
+  for (const int64_t column : {0, -1})
+    outputs.emplace_back(plan.Take(columns, WithShape(Integers({column}), {}), 1));
+  const std::vector<Tensor> got = Must(client().Run(plan, outputs));
+  const Tensor want = Must(client().Get(Must(client().Sort(block))));
+  EXPECT_TRUE(std::ranges::is_sorted(want.values<int32_t>()));
+  EXPECT_TRUE(SameBytes(Must(client().Get(got[1])), want));
+  EXPECT_TRUE(SameBytes(Must(client().Get(got[2])), want));
+}
+
+TEST_P(Huge, IndicesOfASortPast2To32) {
+  if (GetParam().device == "cpu" || !HasMemory(64 * kGiB))
+    GTEST_SKIP() << "it needs a GPU with 64 GiB";
+  const Tensor order = Must(client().ArgSort(FivesAndATail<uint8_t>(65)));
+  const int64_t tail = 65 * kBlock;
+  EXPECT_EQ(Fetch(Must(client().Take(order, Integers({0, 1, tail, -3, -2, -1})))),
+            (std::vector<int64_t>{tail + 1, 0, tail - 1, tail + 3, tail, tail + 2}));
+}
+
 INSTANTIATE_TEST_SUITE_P(On, Huge, testing::ValuesIn(EveryDevice()),
                          testing::PrintToStringParamName());
 

@@ -12,14 +12,6 @@
 namespace riffle::test {
 namespace {
 
-testing::AssertionResult SameSelection(const absl::StatusOr<Selected<Tensor>>& got,
-                                       const Selected<Tensor>& want) {
-  if (!got.ok()) return testing::AssertionFailure() << got.status();
-  if (auto same = SameBytes(got->indices, want.indices); !same) return same << " in indices";
-  if (auto same = SameBytes(got->values, want.values); !same) return same << " in values";
-  return SameBytes(got->offsets.value_or(Tensor()), want.offsets.value_or(Tensor()));
-}
-
 TopKOptions AnyOptions(int64_t k, Axis axis) {
   return {.k = k,
           .axis = axis,
@@ -92,10 +84,8 @@ TEST_P(Select, RandomKthMatchesTheModel) {
 
 TEST_P(Select, RandomRaggedTopKMatchesTheModel) {
   ForAll([&] {
-    const int64_t longest = AnyMagnitude(60'000);
-    std::vector<int64_t> offsets(1 + AnyMagnitude(std::min<int64_t>(300'000 / (longest + 1), 200)));
-    for (size_t i = 1; i < offsets.size(); ++i) offsets[i] = offsets[i - 1] + AnyMagnitude(longest);
-    TopKOptions options = AnyOptions(AnyMagnitude(2 * longest), -1);
+    const std::vector<int64_t> offsets = AnyOffsets();
+    TopKOptions options = AnyOptions(AnyMagnitude(offsets.back() + 9), -1);
     options.offsets =
         Integers(offsets, OneOf(std::array{Dtype::kInt64, Dtype::kInt32, Dtype::kUint64}));
     Require(TopKMatches(AnyTensor(KeyDtypes(), {offsets.back()}), options));
@@ -138,7 +128,7 @@ TEST_P(Select, LengthsOnBothSidesOfEveryThreshold) {
                                cuda.warp_length,
                                cuda.block_length,
                                cuda.crowded_block_length,
-                               cuda.sort_tile,
+                               cuda.merge_tile,
                                cpu.direct_length,
                                4 * cpu.grain};
   for (const int64_t threshold : lengths) {
@@ -152,9 +142,9 @@ TEST_P(Select, LengthsOnBothSidesOfEveryThreshold) {
 
 TEST_P(Select, KOnBothSidesOfEveryThreshold) {
   for (const int64_t threshold :
-       {tuning().cuda.block_k, tuning().cuda.sort_tile, tuning().cpu.grouped_k}) {
+       {tuning().cuda.block_k, tuning().cuda.merge_tile, tuning().cpu.grouped_k}) {
     for (const int64_t k : {threshold - 1, threshold, threshold + 1}) {
-      for (const int64_t times : {1, 3, 33}) CheckNextCase({k * times + 1}, k);
+      for (const int64_t times : {1, 5, 7, 33}) CheckNextCase({k * times + 1}, k);
     }
   }
 }

@@ -11,7 +11,7 @@ from support.model import assert_same
 
 FOLDER = Path(os.environ.get("RIFFLE_CASES") or Path(__file__).parents[3] / "shared" / "cases")
 INDEX = FOLDER / "index.json"
-OPERATIONS = ("topk",)
+OPERATIONS = ("topk", "sort", "argsort", "sort_by_key")
 CASES = json.loads(INDEX.read_text()) if INDEX.exists() else []
 
 

@@ -54,6 +54,44 @@ def test_take(r, case, data):
     assert_same(r.take(x, indices, axis), np.take(x, np.array(indices, int), axis))
 
 
+@given(arrays_and_axes(), st.booleans(), st.sampled_from(["last", "first"]))
+def test_sorts(r, case, descending, nans):
+    x, axis, length = case
+    values, indices = model.topk(x, length, axis, descending, nans)
+    payload = (np.arange(x.size) * 1j).reshape(x.shape)
+    assert_same(r.sort(x, axis, descending, nans), values)
+    assert_same(r.argsort(x, axis, descending, nans), indices)
+    assert_same(r.sort(x, axis, descending, nans, return_indices=True), (values, indices))
+    moved = np.take_along_axis(payload, indices, axis)
+    assert_same(r.sort_by_key(x, payload, axis, descending, nans), (values, moved))
+
+
+@given(npst.mutually_broadcastable_shapes(num_shapes=2, min_dims=3, max_dims=3), st.data())
+def test_take_along_axis_broadcasts(r, shapes, data):
+    axis = data.draw(st.integers(0, 3))
+    x_shape, index_shape = (list(shape) for shape in shapes.input_shapes)
+    x_shape.insert(axis, 4)
+    index_shape.insert(axis, data.draw(st.integers(0, 5)))
+    x = normal(x_shape)
+    indices = data.draw(npst.arrays(np.int8, index_shape, elements=st.integers(-4, 3)))
+    assert_same(r.take_along_axis(x, indices, axis), np.take_along_axis(x, indices, axis))
+
+
+def test_eight_axes(r):
+    x = normal((2, 3, 2, 3, 2, 3, 2, 3))
+    for axis in range(8):
+        assert_same(r.sort(x, axis), np.sort(x, axis))
+
+
+def test_sorted_order_and_searchsorted(r):
+    a, b = normal(500).round(), normal(500, seed=1).round(1)
+    assert_same(r.sorted_order([a, b]), np.lexsort([b, a]))
+    assert_same(r.sorted_order((a, b), descending=[False, True]), np.lexsort([-b, a]))
+    assert_same(r.sorted_order([a, b], descending=True), np.lexsort([-b, -a]))
+    for side in ("left", "right"):
+        assert_same(r.searchsorted(np.sort(a), b, side), np.searchsorted(np.sort(a), b, side))
+
+
 def test_bfloat16(r):
     x = normal(1000).astype(ml_dtypes.bfloat16)
     assert_same(r.topk(x, 300), model.topk(x, 300))
@@ -153,6 +191,10 @@ X = np.arange(6.0)
         (lambda r: r.topk(r.plan().reshape(X, 6), 1), "a plan's value"),
         (lambda r: r.plan().run(r.plan().reshape(X, 6)), "another plan"),
         (lambda r: r.take(X, [1.0]), "indices has dtype float64"),
+        (lambda r: r.sorted_order(X), "it must be a list of keys"),
+        (lambda r: r.sorted_order([X], descending=[True, True]), "descending has 2 entries"),
+        (lambda r: r.searchsorted(X, X, "middle"), "side is 'middle'"),
+        (lambda r: r.concat(np.zeros((2000, 1))), "more inputs than the limit of 1024"),
         (lambda r: r.topk_stream([], 1), "no shards"),
         (lambda r: r.topk_stream([X, X], 13), "total length, 12"),
         (lambda r: r.topk_stream([X, np.arange(3)], 1), "shard 1.*dtype int64"),

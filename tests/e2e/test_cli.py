@@ -103,6 +103,24 @@ def test_take_moves_any_payload():
     assert_same(np.load("rows.npy"), rows[[2, 4]])
 
 
+def test_the_order_commands():
+    np.save("group.npy", [1, 0, 1, 0, 0])
+    np.save("offsets.npy", [0, 2, 5])
+
+    def column(line):
+        return " ".join(run(line).split()[1:])
+
+    assert column("sort x.npy") == "-Infinity 0.1 7 7 NaN"
+    assert column("argsort x.npy --descending --nans first") == "1 2 4 0 3"
+    assert column("argsort x.npy --offsets offsets.npy") == "0 1 3 2 4"
+    assert column("sort_by_key group.npy x.npy") == "0,NaN 0,-Infinity 0,7 1,0.1 1,7"
+    assert column("sorted-order group.npy x.npy:desc") == "4 3 1 2 0"
+    run("sort x.npy -o sorted.npy --indices order.npy")
+    assert column("take-along-axis group.npy order.npy") == "0 1 1 0 0"
+    assert column("searchsorted sorted.npy x.npy --side right") == "2 5 4 1 4"
+    assert "sorted[2] belongs before sorted[1]" in run("searchsorted x.npy x.npy", status=2)
+
+
 def test_named_tensors():
     run("put x.npy --name a,b")
     assert run("ls") == 'name,dtype,shape,bytes\n"a,b",float32,[5],20\n'

@@ -6,14 +6,12 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from support import PREFIX
+from support import PREFIX, ROOT
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
 TOPK = {
     "steps": [{"topk": {"x": {"input": 0}, "k": 2}}],
     "outputs": [{"value": {"step": 0}}, {"value": {"step": 0, "result": "indices"}}],
@@ -23,7 +21,7 @@ TOPK = {
 def test_a_generated_grpcio_client_streams_a_tensor(server):
     """It runs with only the generated code on its path."""
     output = subprocess.check_output(
-        [sys.executable, EXAMPLES / "plain_grpc_client.py", server.tcp],
+        [sys.executable, ROOT / "examples" / "plain_grpc_client.py", server.tcp],
         env={**os.environ, "PYTHONPATH": str(PREFIX / "stubs")},
     )
     scores = np.random.default_rng(0).standard_normal(3_000_000, np.float32)
@@ -46,10 +44,9 @@ def grpcurl(server):
 
 
 def test_grpcurl_finds_the_services(grpcurl):
-    assert {"riffle.v1.RiffleService", "grpc.health.v1.Health"} >= set(grpcurl("list").split()) - {
-        "grpc.reflection.v1alpha.ServerReflection",
-        "grpc.reflection.v1.ServerReflection",
-    }
+    assert {"riffle.v1.RiffleService", "grpc.health.v1.Health"} <= set(grpcurl("list").split())
+    assert json.loads(grpcurl("grpc.health.v1.Health/Check")) == {"status": "SERVING"}
+    assert "NotFound" in grpcurl("grpc.health.v1.Health/Check", {"service": "other"})
     assert json.loads(grpcurl("riffle.v1.RiffleService/Info"))["memoryLimit"] == str(8 << 30)
 
 

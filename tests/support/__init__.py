@@ -15,6 +15,8 @@ import riffle._native
 # The build folder, or an unpacked bundle.
 PREFIX = Path(riffle._native.__file__).parents[2]
 BIN = PREFIX / "bin"
+# The checkout, or the same bundle.
+ROOT = Path(__file__).parents[2]
 DEVICE = os.environ.get("RIFFLE_TEST_DEVICE", "cpu")
 
 

@@ -10,7 +10,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "riffle/tensor.h"
+#include "riffle/plan.h"
 
 namespace riffle::test {
 
@@ -45,6 +45,14 @@ inline testing::AssertionResult SameBytes(const Tensor& got, const Tensor& want)
   return testing::AssertionFailure()
          << "element " << (differs - want.bytes().begin()) / WidthOf(want.dtype()) << " of "
          << ToString(want.shape()) << " differs";
+}
+
+inline testing::AssertionResult SameSelection(const absl::StatusOr<Selected<Tensor>>& got,
+                                              const Selected<Tensor>& want) {
+  if (!got.ok()) return testing::AssertionFailure() << got.status();
+  if (auto same = SameBytes(got->indices, want.indices); !same) return same << " in indices";
+  if (auto same = SameBytes(got->values, want.values); !same) return same << " in values";
+  return SameBytes(got->offsets.value_or(Tensor()), want.offsets.value_or(Tensor()));
 }
 
 }  // namespace riffle::test

@@ -41,6 +41,12 @@ long double NumberAt(const Tensor& x, int64_t position) {
   }
 }
 
+bool Precedes(long double a, long double b, bool descending, Nans nans) {
+  if (std::isnan(a) || std::isnan(b))
+    return std::isnan(a) != std::isnan(b) && std::isnan(a) == (nans == Nans::kFirst);
+  return descending ? a > b : a < b;
+}
+
 // The places in a stable sort of the `length` elements from `start`, `stride` apart.
 std::vector<int64_t> FirstK(const Tensor& x, int64_t start, int64_t length, int64_t stride,
                             const TopKOptions& options) {
@@ -49,12 +55,7 @@ std::vector<int64_t> FirstK(const Tensor& x, int64_t start, int64_t length, int6
   std::vector<int64_t> order(length);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, [&](int64_t i, int64_t j) {
-    const long double a = numbers[i];
-    const long double b = numbers[j];
-    if (std::isnan(a) || std::isnan(b)) {
-      return std::isnan(a) != std::isnan(b) && std::isnan(a) == (options.nans == Nans::kFirst);
-    }
-    return options.largest ? a > b : a < b;
+    return Precedes(numbers[i], numbers[j], options.largest, options.nans);
   });
   order.resize(std::min(options.k, length));
   if (!options.sorted) std::ranges::sort(order);
@@ -139,6 +140,57 @@ Selected<Tensor> Kth(const Tensor& x, const KthOptions& options) {
                                           .index_dtype = options.index_dtype});
   const Tensor last = WithShape(Integers({-1}), {});
   return {Take(first.values, last, options.axis), Take(first.indices, last, options.axis)};
+}
+
+Selected<Tensor> Sort(const Tensor& x, const SortOptions& options) {
+  Selected<Tensor> all = TopK(x, {.k = Split(x, options.axis).length,
+                                  .axis = options.axis,
+                                  .largest = options.descending,
+                                  .nans = options.nans,
+                                  .offsets = options.offsets,
+                                  .index_dtype = options.index_dtype});
+  all.offsets.reset();
+  return all;
+}
+
+Tensor SortedOrder(const std::vector<Tensor>& keys, const SortedOrderOptions& options) {
+  std::vector<int64_t> rows(keys.front().type().elements());
+  std::iota(rows.begin(), rows.end(), 0);
+  std::ranges::stable_sort(rows, [&](int64_t i, int64_t j) {
+    for (size_t k = 0; k < keys.size(); ++k) {
+      const bool descending = !options.descending.empty() && options.descending[k];
+      if (Precedes(NumberAt(keys[k], i), NumberAt(keys[k], j), descending, options.nans))
+        return true;
+      if (Precedes(NumberAt(keys[k], j), NumberAt(keys[k], i), descending, options.nans))
+        return false;
+    }
+    return false;
+  });
+  return Integers(rows, DtypeOf(options.index_dtype));
+}
+
+Tensor SearchSorted(const Tensor& sorted, const Tensor& x, const SearchSortedOptions& options) {
+  std::vector<int64_t> places(x.type().elements());
+  for (int64_t i = 0; i < std::ssize(places); ++i) {
+    for (int64_t j = 0; j < sorted.type().elements(); ++j) {
+      places[i] +=
+          options.side == Side::kLeft
+              ? Precedes(NumberAt(sorted, j), NumberAt(x, i), options.descending, options.nans)
+              : !Precedes(NumberAt(x, i), NumberAt(sorted, j), options.descending, options.nans);
+    }
+  }
+  return WithShape(Integers(places, DtypeOf(options.index_dtype)), x.shape());
+}
+
+Tensor TakeAlongAxis(const Tensor& x, const Tensor& indices, Axis axis) {
+  const Split from(x, axis);
+  const Split to(indices, axis);
+  std::vector<int64_t> positions(indices.type().elements());
+  for (int64_t i = 0; i < std::ssize(positions); ++i) {
+    const auto index = static_cast<int64_t>(NumberAt(indices, i));
+    positions[i] = (i / to.inner / to.length * from.length + index) * to.inner + i % to.inner;
+  }
+  return Pick(x, positions, indices.shape());
 }
 
 Tensor Take(const Tensor& x, const Tensor& indices, Axis axis) {

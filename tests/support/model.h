@@ -12,6 +12,11 @@ namespace riffle::test::model {
 
 Selected<Tensor> TopK(const Tensor& x, const TopKOptions& options);
 Selected<Tensor> Kth(const Tensor& x, const KthOptions& options);
+Selected<Tensor> Sort(const Tensor& x, const SortOptions& options);
+Tensor SortedOrder(const std::vector<Tensor>& keys, const SortedOrderOptions& options);
+Tensor SearchSorted(const Tensor& sorted, const Tensor& x, const SearchSortedOptions& options);
+// For indices of x's shape but for the axis.
+Tensor TakeAlongAxis(const Tensor& x, const Tensor& indices, Axis axis);
 Tensor Take(const Tensor& x, const Tensor& indices, Axis axis);
 Tensor Concat(const std::vector<Tensor>& parts, int axis);
 

@@ -50,6 +50,14 @@ inline Shape AnyShape(int64_t most) {
   return shape;
 }
 
+// Segments of very different lengths, empty ones among them.
+inline std::vector<int64_t> AnyOffsets() {
+  const int64_t longest = AnyMagnitude(60'000);
+  std::vector<int64_t> offsets(1 + AnyMagnitude(std::min<int64_t>(300'000 / (longest + 1), 200)));
+  for (size_t i = 1; i < offsets.size(); ++i) offsets[i] = offsets[i - 1] + AnyMagnitude(longest);
+  return offsets;
+}
+
 inline int64_t AnyAxisOf(const Shape& shape) {
   return Between(-std::ssize(shape), std::ssize(shape) - 1);
 }

@@ -19,9 +19,15 @@ engine::Tuning TuningFor(Thresholds thresholds) {
                  .crowded_segments = 0.05,
                  .crowded_block_length = 2048,
                  .one_level_groups = 16,
+                 .sorted_share = 1,
                  .samples = 1024,
                  .sample_margin = 2.5,
-                 .sort_tile = 128};
+                 .merge_tile = 128,
+                 .network_length = 20,
+                 .tile_length = 256,
+                 .buckets = 8,
+                 .buckets_for_table = 8,
+                 .radix_length = 1000};
   if (thresholds == Thresholds::kHostile) {
     tuning.cuda.sample_margin = 0;
     tuning.narrow_word_bits = 0;

@@ -67,7 +67,19 @@ class Client {
   // Each is a plan of one step; see plan.h. If any operand is resident, so are the results.
   absl::StatusOr<Selected<Tensor>> TopK(const Tensor& x, const TopKOptions& options) const;
   absl::StatusOr<Selected<Tensor>> Kth(const Tensor& x, const KthOptions& options) const;
+  absl::StatusOr<Tensor> Sort(const Tensor& x, const SortOptions& options = {}) const;
+  absl::StatusOr<Tensor> ArgSort(const Tensor& x, const SortOptions& options = {}) const;
+  absl::StatusOr<Selected<Tensor>> SortWithIndices(const Tensor& x,
+                                                   const SortOptions& options = {}) const;
+  absl::StatusOr<Keyed<Tensor>> SortByKey(const Tensor& keys, const Tensor& values,
+                                          const SortOptions& options = {}) const;
+  absl::StatusOr<Tensor> SortedOrder(const std::vector<Tensor>& keys,
+                                     const SortedOrderOptions& options = {}) const;
+  absl::StatusOr<Tensor> SearchSorted(const Tensor& sorted, const Tensor& x,
+                                      const SearchSortedOptions& options = {}) const;
   absl::StatusOr<Tensor> Take(const Tensor& x, const Tensor& indices, Axis axis = 0) const;
+  absl::StatusOr<Tensor> TakeAlongAxis(const Tensor& x, const Tensor& indices,
+                                       Axis axis = -1) const;
   absl::StatusOr<Tensor> Concat(const std::vector<Tensor>& parts, Axis axis = 0) const;
   absl::StatusOr<Tensor> Reshape(const Tensor& x, const Shape& shape) const;
 

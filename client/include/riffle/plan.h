@@ -62,6 +62,33 @@ struct KthOptions {
   IndexDtype index_dtype = IndexDtype::kInt64;
 };
 
+struct SortOptions {
+  Axis axis = -1;
+  bool descending = false;
+  Nans nans = Nans::kLast;
+  // As in TopKOptions.
+  std::optional<Operand> offsets;
+  IndexDtype index_dtype = IndexDtype::kInt64;
+};
+
+struct SortedOrderOptions {
+  // One for each key; or none, for all ascending.
+  std::vector<bool> descending;
+  Nans nans = Nans::kLast;
+  IndexDtype index_dtype = IndexDtype::kInt64;
+};
+
+enum class Side : uint8_t { kLeft, kRight };
+
+struct SearchSortedOptions {
+  // Whether to go before or after equal elements.
+  Side side = Side::kLeft;
+  // The order that the sorted tensor is in.
+  bool descending = false;
+  Nans nans = Nans::kLast;
+  IndexDtype index_dtype = IndexDtype::kInt64;
+};
+
 // T is Value in a plan, and Tensor from a client.
 template <class T>
 struct Selected {
@@ -71,10 +98,18 @@ struct Selected {
   std::optional<T> offsets;
 };
 
+template <class T>
+struct Keyed {
+  T keys;
+  T values;
+};
+
 // A field of an operation's message in operations.proto, such as "k" or "along.axis".
 struct Argument {
   std::string_view field;
-  std::variant<bool, int64_t, Operand, std::vector<int64_t>, std::vector<Operand>> value;
+  std::variant<bool, int64_t, Operand, std::vector<bool>, std::vector<int64_t>,
+               std::vector<Operand>>
+      value;
 };
 
 // Not thread-safe while it is being built; it can then be run any number of times, from any thread.
@@ -90,8 +125,22 @@ class Plan {
   Selected<Value> TopK(const Operand& x, const TopKOptions& options);
   // The last of the k smallest or, for a negative k, of the -k largest.
   Selected<Value> Kth(const Operand& x, const KthOptions& options);
+  // A stable sort, with the indices that the values came from. Only what is used is computed.
+  Selected<Value> Sort(const Operand& x, const SortOptions& options = {});
+  Value ArgSort(const Operand& x, const SortOptions& options = {});
+  // The values are of any dtype, and the keys' shape.
+  Keyed<Value> SortByKey(const Operand& keys, const Operand& values,
+                         const SortOptions& options = {});
+  // The indices that order rows by several 1-D keys, the first foremost.
+  Value SortedOrder(std::vector<Operand> keys, const SortedOrderOptions& options = {});
+  // Where each of x would go in a 1-D tensor of the same dtype. If that is not sorted, it is an
+  // error.
+  Value SearchSorted(const Operand& sorted, const Operand& x,
+                     const SearchSortedOptions& options = {});
+
   // As NumPy's functions. An index out of range is an error.
   Value Take(const Operand& x, const Operand& indices, Axis axis = 0);
+  Value TakeAlongAxis(const Operand& x, const Operand& indices, Axis axis = -1);
   Value Concat(std::vector<Operand> parts, Axis axis = 0);
   Value Reshape(const Operand& x, const Shape& shape);
 

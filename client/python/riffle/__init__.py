@@ -1,4 +1,4 @@
-"""Exact top-k and related operations, on a shared GPU or on the CPU.
+"""Exact sorting and selection, on a shared GPU or on the CPU.
 
 r = riffle.connect("gpu-node:7433")
 values, indices = r.topk(scores, 100)
@@ -19,7 +19,7 @@ from ._errors import (
     Unauthenticated,
     Unavailable,
 )
-from ._operations import RaggedSelected, Selected
+from ._operations import Keyed, RaggedSelected, Selected
 from ._plan import Plan, Value
 from ._resident import Resident
 from ._session import CallRecord, Progress, Trace
@@ -35,6 +35,7 @@ __all__ = [
     "Error",
     "Info",
     "InvalidArgument",
+    "Keyed",
     "NotFound",
     "Plan",
     "Progress",

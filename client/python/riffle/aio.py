@@ -65,7 +65,13 @@ class Client(_client.BaseClient):
 
     topk = _awaitable(_client.Client.topk)
     kth = _awaitable(_client.Client.kth)
+    sort = _awaitable(_client.Client.sort)
+    argsort = _awaitable(_client.Client.argsort)
+    sort_by_key = _awaitable(_client.Client.sort_by_key)
+    sorted_order = _awaitable(_client.Client.sorted_order)
+    searchsorted = _awaitable(_client.Client.searchsorted)
     take = _awaitable(_client.Client.take)
+    take_along_axis = _awaitable(_client.Client.take_along_axis)
     concat = _awaitable(_client.Client.concat)
     reshape = _awaitable(_client.Client.reshape)
     topk_stream = _awaitable(_client.Client.topk_stream)

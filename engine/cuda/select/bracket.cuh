@@ -13,6 +13,7 @@
 #include <cmath>
 
 #include "engine/cuda/launch.cuh"
+#include "engine/cuda/sampling.cuh"
 #include "engine/cuda/words/narrow.cuh"
 #include "engine/cuda/words/quick_ceiling.cuh"
 
@@ -77,10 +78,8 @@ struct DrawSample {
     const int64_t list = Divide(i, sampling.samples);
     const uint64_t stratum = i - list * sampling.samples;
     const auto items = feed.ItemsAt(list);
-    uint64_t hash = (i ^ sampling.salt) * 0x9e3779b97f4a7c15;
-    hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
     const uint64_t width = kGreatest<uint64_t> / sampling.samples;
-    const uint64_t fraction = stratum * width + __umul64hi(hash ^ hash >> 32, width);
+    const uint64_t fraction = stratum * width + __umul64hi(Scramble(i, sampling.salt), width);
     sample[i] = items.WordAt(items.first + __umul64hi(fraction, items.length()));
     if (stratum > 0) return;
     brackets[list] = {.low = 0,

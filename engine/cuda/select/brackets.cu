@@ -1,9 +1,6 @@
 // Selection for a large k. For the first k, one bracket keeps a little more than k words, which are
 // sorted. For just the k-th, brackets shrink the list until one block can finish it.
 
-#include <bit>
-#include <random>
-
 #include "engine/cuda/select/bracket.cuh"
 #include "engine/cuda/select/groups.cuh"
 #include "engine/cuda/select/paths.h"
@@ -99,10 +96,8 @@ struct OwnedWords {
 };
 
 Sampling SamplingFor(const CudaTuning& tuning, int64_t length, bool keep_below) {
-  // No input can be made to mislead every process.
-  static const uint64_t salt = std::random_device()();
   return {static_cast<int>(std::clamp<int64_t>(length / 32, 1, tuning.samples)),
-          static_cast<float>(tuning.sample_margin), keep_below, salt};
+          static_cast<float>(tuning.sample_margin), keep_below, ProcessSalt()};
 }
 
 template <class Feed, class Word = typename Feed::Codec::Word>

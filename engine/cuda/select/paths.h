@@ -53,6 +53,9 @@ struct BlockPlan {
 // A block finishes each segment, for any k whose words fit in shared memory, and for kth.
 absl::Status SelectByBlocks(Queue& queue, const BatchSelection& job, const BlockPlan& plan);
 
+// For rows, with results in order.
+absl::Status SelectBySorting(Queue& queue, const Selection& selection);
+
 // The whole card works on every segment, for any k.
 absl::Status SelectByBrackets(Queue& queue, const BatchSelection& job);
 

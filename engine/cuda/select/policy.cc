@@ -61,6 +61,8 @@ class BlockPlanner {
     BlockPlan plan{.threads = std::clamp(1 << Log2(vectors_ / 16.0), 64, 256)};
     // Groups are read again from the cache, unless so much passes through that they would be gone.
     plan.evict_first = count_ * vectors_ * kVectorBytes <= kEvictFirstBytes;
+    // A quick first ceiling needs a little more than a thread for each of the k.
+    while (plan.threads < 256 && 4 * plan.threads < 5 * k_) plan.threads *= 2;
     while (plan.threads < kMaxThreads &&
            (plan.threads * 4 < k_ ||
             (2 * plan.threads <= vectors_ &&
@@ -140,6 +142,11 @@ absl::Status SelectFromBatch(Queue& queue, const BatchSelection& job) {
 }  // namespace
 
 absl::Status Select(Queue& queue, const Selection& selection) {
+  if (selection.wanted == Wanted::kAllInOrder && !selection.segments.ragged &&
+      selection.k > kMaxWarpK &&
+      selection.k >= selection.segments.length / queue.tuning().cuda.sorted_share) {
+    return SelectBySorting(queue, selection);
+  }
   return ForEachBatch(queue, selection.segments, [&](const Batch& batch) {
     BatchSelection job{selection, batch};
     job.selection.k = std::min(selection.k, batch.max_length);

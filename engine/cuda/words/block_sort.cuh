@@ -53,8 +53,8 @@ __device__ void SortByCounting(const Word* words, int count, Visitor visit) {
   if (i < count && helper == 0) visit(rank, word);
 }
 
-// Calls visit(rank, word) for each of `count` words; it may write words[rank]. `spare` holds as many,
-// and `histogram` a counter a thread. The block must be in step at the start.
+// Calls visit(rank, word) for each of `count` words; it may write words[rank]. `spare` holds as
+// many, and `histogram` a counter a thread. The block must be in step at the start.
 template <class Word, class Visitor>
 __device__ void BlockSort(Word* words, Word* spare, int count, uint32_t* histogram, Visitor visit) {
   constexpr uint32_t kCrowded = 128;

@@ -26,6 +26,12 @@ struct Float32Encoder {
                        fminf(Directed(four.z), Directed(four.w))));
   }
 
+  __device__ bool IsAmbiguous(Key key) const { return key == 0x80000000U || key == 0xffffffffU; }
+  __device__ Bits Decode(Key key) const {
+    const Bits directed = key ^ (~static_cast<int>(key) >> 31 | 0x80000000U);
+    return directed ^ (__float_as_uint(direction) & 0x80000000U);
+  }
+
   __device__ float Directed(Bits bits) const {
     return __fmaf_rn(__uint_as_float(bits), direction, 0.0F);
   }

@@ -120,7 +120,7 @@ struct MergeRuns {
 template <class Word>
 void MergeSort(Queue& queue, WordLists<Word>& lists, Word*& spare, int64_t wanted, Word mask) {
   constexpr int kWordBytes = sizeof(Word);
-  const int tile = static_cast<int>(queue.tuning().cuda.sort_tile) * 8 / kWordBytes;
+  const int tile = static_cast<int>(queue.tuning().cuda.merge_tile) * 8 / kWordBytes;
   const int64_t tiles = CeilDiv(lists.max_length, tile);
   const auto tiling = [&] { return Tiling<Word>{lists, tile, static_cast<uint32_t>(tiles)}; };
   const int threads = std::max(tile / 2, kWarp);

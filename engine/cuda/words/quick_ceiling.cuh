@@ -1,8 +1,8 @@
 // A cheap bound on the k-th word, for a small k.
 //
 // The items are dealt into a few hundred piles, and the k-th best of the piles' best keys is no
-// better than the k-th best of all. One warp finds it by bisection. Unless the best items crowd into
-// few piles, or tie, little more than k items are within the bound.
+// better than the k-th best of all. One warp finds it by bisection. Unless the best items crowd
+// into few piles, or tie, little more than k items are within the bound.
 
 #ifndef RIFFLE_ENGINE_CUDA_WORDS_QUICK_CEILING_CUH_
 #define RIFFLE_ENGINE_CUDA_WORDS_QUICK_CEILING_CUH_
@@ -15,7 +15,9 @@ namespace riffle::engine::cuda {
 inline constexpr int kPiles = 512;
 
 // Whether `QuickCeiling` is likely to be tight.
-__device__ inline bool HasEnoughPiles(uint32_t k) { return 5 * k <= 2 * min(2 * Threads(), kPiles); }
+__device__ inline bool HasEnoughPiles(uint32_t k) {
+  return 5 * k <= 2 * min(2 * Threads(), kPiles);
+}
 
 // One array, whatever the codec.
 template <class Key>
@@ -52,8 +54,8 @@ __device__ Key BisectPiles(const Key* pile_keys, uint32_t k) {
   return high;
 }
 
-// A word that at least k items are no later than; the greatest word if the piles cannot tell. Starts
-// and ends with the block in step.
+// A word that at least k items are no later than; the greatest word if the piles cannot tell.
+// Starts and ends with the block in step.
 template <class Codec, class Word = typename Codec::Word>
 __device__ Word QuickCeiling(const Items<Codec>& items, uint32_t k) {
   using Key = typename Codec::Key;
@@ -68,11 +70,14 @@ __device__ Word QuickCeiling(const Items<Codec>& items, uint32_t k) {
   for (Position i = (items.first > 0) + Thread(); i < items.end / kPerVector; i += Threads()) {
     const uint4 vector = items.vectors[i];
 #pragma unroll
-    for (int j = 0; j < kPerVector; ++j) best[j % 2] = std::min(best[j % 2], items.KeyIn(vector, j));
+    for (int j = 0; j < kPerVector; ++j)
+      best[j % 2] = std::min(best[j % 2], items.KeyIn(vector, j));
   }
   if (Threads() < kPiles) {
     for (int pile = Thread(); pile < kPiles; pile += Threads()) {
-      pile_keys[pile] = pile < Threads() ? best[0] : pile < 2 * Threads() ? best[1] : kGreatest<Key>;
+      pile_keys[pile] = pile < Threads()       ? best[0]
+                        : pile < 2 * Threads() ? best[1]
+                                               : kGreatest<Key>;
     }
   } else if (Thread() < kPiles) {
     pile_keys[Thread()] = std::min(best[0], best[1]);

@@ -1,0 +1,160 @@
+// Sorting on the CPU. VQSort is not stable, so it gets either words, which all differ, or, if
+// nobody wants indices, bare keys; the bits of zeros and NaNs are then filled in again from the
+// input.
+
+#include "engine/cpu/sort.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <span>
+#include <vector>
+
+#include "engine/cpu/keys.h"
+#include "engine/cpu/parallel.h"
+#include "engine/cpu/segment_tasks.h"
+#include "engine/cpu/sort_words.h"
+
+namespace riffle::engine::cpu {
+namespace {
+
+constexpr int64_t kBlock = 4096;
+
+// Sorts what make(begin, count, to) makes of each block of a segment, into `sorted`. On several
+// threads, the first split around the median is made on the way there, by all of them.
+template <class Word, class Make>
+void MakeAndSort(std::span<Word> sorted, int64_t grain, Make make) {
+  const int64_t length = std::ssize(sorted);
+  if (length / 4 <= grain || Workers() == 1) {
+    for (int64_t begin = 0; begin < length; begin += kBlock)
+      make(begin, std::min(kBlock, length - begin), &sorted[begin]);
+    return SortWords(sorted, kSerial);
+  }
+  const Word pivot = SampleMedian<Word>(length, [&](int64_t position) {
+    Word word;
+    make(position, 1, &word);
+    return word;
+  });
+  std::atomic<int64_t> front = 0;
+  std::atomic<int64_t> back = length;
+  ParallelFor(CeilDiv(length, kBlock), grain / kBlock, [&](int64_t block, int64_t end) {
+    std::array<Word, kBlock + kSplitSlack> lesser;
+    std::array<Word, kBlock + kSplitSlack> others;
+    std::array<Word, kBlock> made;
+    for (; block < end; ++block) {
+      const int64_t count = std::min(kBlock, length - block * kBlock);
+      make(block * kBlock, count, made.data());
+      const int64_t below =
+          Split<Word>(std::span(made).first(count), pivot, lesser.data(), others.data());
+      std::copy_n(lesser.begin(), below, sorted.begin() + front.fetch_add(below));
+      std::copy_n(others.begin(), count - below, sorted.begin() + (back -= count - below));
+    }
+  });
+  SortHalves(sorted, front, grain);
+}
+
+template <class Bits>
+class SegmentSorter {
+ public:
+  using Key = typename KeyEncoder<Bits>::Key;
+  // Keys of the elements' own width are sorted where the values go.
+  static constexpr bool kInPlace = sizeof(Key) == sizeof(Bits);
+
+  explicit SegmentSorter(const Sorting& sorting) : sorting_(sorting), encode_(sorting.order) {}
+
+  template <class Word>
+  void SortWithIndices(int64_t segment, WordLayout<Word> layout, Word* scratch,
+                       int64_t grain) const {
+    const int64_t begin = sorting_.segments.BeginOf(segment);
+    const std::span<const Bits> elements = ElementsOf(segment);
+    MakeAndSort(std::span(scratch, elements.size()), grain,
+                [&, layout](int64_t first, int64_t count, Word* to) {
+                  ForEachKey(encode_, elements.subspan(first, count),
+                             [&](Key key, int64_t i) { to[i] = layout.Pack(key, first + i); });
+                });
+    ParallelFor(std::ssize(elements), grain, [&, layout](int64_t rank, int64_t end) {
+      const KeyEncoder<Bits> encode = encode_;
+      const IndexWriter indices = sorting_.indices;
+      const int64_t origin = sorting_.segments.ragged ? begin : 0;
+      Bits* values = sorting_.wants_values ? ValuesOf(segment) : nullptr;
+      for (; rank < end; ++rank) {
+        const auto key = static_cast<Key>(layout.KeyOf(scratch[rank]));
+        const int64_t position = layout.PositionOf(scratch[rank]);
+        indices.Set(begin + rank, origin + position);
+        if (values != nullptr)
+          values[rank] = encode.IsAmbiguous(key) ? elements[position] : encode.Decode(key);
+      }
+    });
+  }
+
+  void SortValues(int64_t segment, Key* scratch, int64_t grain) const {
+    const std::span<const Bits> elements = ElementsOf(segment);
+    Bits* values = ValuesOf(segment);
+    const std::span keys(kInPlace ? reinterpret_cast<Key*>(values) : scratch, elements.size());
+    // For a short segment, any block may have zeros or NaNs.
+    std::vector<uint8_t> is_plain(keys.size() > kBlock ? CeilDiv(std::ssize(keys), kBlock) : 0);
+    MakeAndSort(keys, grain, [&](int64_t first, int64_t count, Key* to) {
+      const bool plain = !EncodeKeys(encode_, elements.subspan(first, count), to);
+      if (!is_plain.empty()) is_plain[first / kBlock] = plain;
+    });
+
+    std::array<Bits*, 2> runs{};  // Where the next zero and the next NaN go.
+    bool any_ambiguous = false;
+    for (int i = 0; const Key key : {encode_.sign_mask, encode_.beyond_key}) {
+      if (!encode_.IsAmbiguous(key)) break;
+      const auto found = std::ranges::lower_bound(keys, key);
+      any_ambiguous |= found != keys.end() && *found == key;
+      runs[i++] = values + (found - keys.begin());
+    }
+    ParallelFor(std::ssize(keys), grain, [&](int64_t begin, int64_t end) {
+      DecodeKeys<Bits>(encode_, keys.subspan(begin, end - begin), values + begin);
+    });
+    for (int64_t first = 0; any_ambiguous && first < std::ssize(keys); first += kBlock) {
+      if (!is_plain.empty() && is_plain[first / kBlock] != 0) continue;
+      ForEachKey(encode_, elements.subspan(first, std::min(kBlock, std::ssize(keys) - first)),
+                 [&](Key key, int64_t i) {
+                   if (encode_.IsAmbiguous(key))
+                     *runs[key == encode_.beyond_key ? 1 : 0]++ = elements[first + i];
+                 });
+    }
+  }
+
+ private:
+  std::span<const Bits> ElementsOf(int64_t segment) const {
+    return {static_cast<const Bits*>(sorting_.keys) + sorting_.segments.BeginOf(segment),
+            static_cast<size_t>(sorting_.segments.LengthOf(segment))};
+  }
+  Bits* ValuesOf(int64_t segment) const {
+    return static_cast<Bits*>(sorting_.values) + sorting_.segments.BeginOf(segment);
+  }
+
+  const Sorting& sorting_;
+  const KeyEncoder<Bits> encode_;
+};
+
+}  // namespace
+
+absl::Status Sort(const Sorting& sorting, const Tuning& tuning, Workspace& workspace) {
+  return WithWords(
+      sorting.order.dtype, sorting.segments.length, tuning,
+      [&]<class Bits, class Word>(Bits, WordLayout<Word> layout) {
+        using Sorter = SegmentSorter<Bits>;
+        using Key = typename Sorter::Key;
+        const Sorter sorter(sorting);
+        const int64_t key_bytes = Sorter::kInPlace ? 0 : sizeof(Key);
+        return ForEachSegment(
+            sorting.segments, tuning.cpu.grain, workspace,
+            [&](int64_t length) {
+              return length * (sorting.wants_indices ? int64_t{sizeof(Word)} : key_bytes);
+            },
+            [&](int64_t segment, std::byte* scratch, int64_t grain) {
+              if (sorting.wants_indices) {
+                sorter.SortWithIndices(segment, layout, reinterpret_cast<Word*>(scratch), grain);
+              } else {
+                sorter.SortValues(segment, reinterpret_cast<Key*>(scratch), grain);
+              }
+            });
+      });
+}
+
+}  // namespace riffle::engine::cpu

@@ -1,0 +1,74 @@
+// A block sorts each segment in shared memory. Traffic: one read and one write.
+
+#include "engine/cuda/sort/tile_sort.cuh"
+
+namespace riffle::engine::cuda {
+namespace {
+
+template <class Encoder, class Position>
+struct SortInBlock {
+  using Bits = typename Encoder::Bits;
+  using Segment = SortSegment<Encoder, Position>;
+  using Entry = typename Segment::Entry;
+  static constexpr int kMaxThreads = 1024;
+
+  BatchSort job;
+  Encoder encode;
+  bool smooth;
+  uint64_t salt;
+
+  __device__ void operator()() const {
+    const Segment segment(job, encode, blockIdx.x);
+    TileSort<Entry> sort(static_cast<uint32_t>(segment.length()), salt);
+    Bits bits[kEntriesAThread]{};
+    Position positions[kEntriesAThread];
+    segment.template Load</*kWhole=*/false>(HeldIndex(0), /*with_positions=*/true, bits, positions);
+    Entry mine[kEntriesAThread];
+#pragma unroll
+    for (int e = 0; e < kEntriesAThread; ++e) mine[e] = {positions[e], encode(bits[e])};
+    sort.Arrange(mine, segment, smooth);
+
+    const Sorting& sorting = job.sorting;
+    Bits* values = Opaque(static_cast<Bits*>(sorting.values) + segment.begin());
+    const auto emit_with = [&](auto* indices) {
+      indices = Opaque(indices + segment.begin());
+      sort.ForEach([&](uint32_t rank, const Entry& entry) {
+        if (sorting.wants_values) values[rank] = BitsOf(entry, segment.begin());
+        if (sorting.wants_indices) indices[rank] = entry.position;
+      });
+    };
+    if (sorting.indices.width == 4) {
+      emit_with(static_cast<uint32_t*>(sorting.indices.data));
+    } else {
+      emit_with(static_cast<uint64_t*>(sorting.indices.data));
+    }
+  }
+
+  // A key gives back its element's bits, except for zeros and NaNs, which are fetched.
+  __device__ Bits BitsOf(const Entry& entry, int64_t begin) const {
+    if (!encode.IsAmbiguous(entry.key) || job.lost_positions) [[likely]]
+      return encode.Decode(entry.key);
+    const Segments& whole = job.sorting.segments;
+    const int64_t origin =
+        whole.ragged || whole.count == 1 ? 0 : Divide(begin, whole.length) * whole.length;
+    return static_cast<const Bits*>(job.sorting.keys)[origin + entry.position];
+  }
+};
+
+}  // namespace
+
+int TileSharedBytes(const BatchSort& job, int capacity) {
+  return WithSortTypes(job, [&]<class Encoder, class Position>(Encoder, Position) {
+    return TileSort<SortEntry<typename Encoder::Key, Position>>::SharedBytes(capacity);
+  });
+}
+
+void SortByBlocks(Queue& queue, const BatchSort& job, bool smooth) {
+  const int threads = TileThreads(job.batch.max_length);
+  WithSortTypes(job, [&]<class Encoder, class Position>(Encoder encode, Position) {
+    Launch(queue, {job.batch.count, threads, TileSharedBytes(job, threads * kEntriesAThread)},
+           SortInBlock<Encoder, Position>{job, encode, smooth, ProcessSalt()});
+  });
+}
+
+}  // namespace riffle::engine::cuda
