@@ -9,6 +9,9 @@ add_test(NAME riffle-tests COMMAND riffle-tests)
 add_executable(riffle-bench-calls bench/calls.cc)
 target_link_libraries(riffle-bench-calls PRIVATE riffle::client)
 
+add_executable(riffle-example ../examples/topk.cc)
+target_link_libraries(riffle-example PRIVATE riffle::client)
+
 # A plain Python client, generated from the .proto files alone.
 file(GLOB proto_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/proto/riffle/v1/*.proto)
 set(stubs_dir ${PROJECT_BINARY_DIR}/stubs)
@@ -20,3 +23,12 @@ add_custom_command(
     --grpc_out=${stubs_dir} --plugin=protoc-gen-grpc=${GRPC_PYTHON_PLUGIN} ${proto_files}
   DEPENDS ${proto_files})
 add_custom_target(riffle_python_stubs ALL DEPENDS ${stubs_dir}/riffle/v1/service_pb2_grpc.py)
+
+if(RIFFLE_CUDA)
+  # Slow to compile, so only the benchmark and the bundle ask for it.
+  add_library(cub_peer MODULE EXCLUDE_FROM_ALL bench/cub_peer.cu)
+  target_link_libraries(cub_peer PRIVATE riffle_flags)
+  set_target_properties(cub_peer PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+else()
+  add_custom_target(cub_peer)
+endif()

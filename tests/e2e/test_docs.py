@@ -1,0 +1,54 @@
+"""The manual's examples run as they are written."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import riffle
+from support import BIN, ROOT
+
+
+def blocks(page, language):
+    found = re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    assert found
+    return found
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/operations.md", "docs/python.md"])
+def test_python_examples(page):
+    with riffle.start("cpu") as r:
+        for block in blocks(page, "python"):
+            exec(block, {"np": np, "riffle": riffle, "r": r})
+
+
+def shell(script, server, folder):
+    environment = {"PATH": f"{BIN}:{os.environ['PATH']}", "RIFFLE_SERVER": server.tcp}
+    script = script.replace("127.0.0.1:7433", server.tcp)
+    return subprocess.check_output(["bash", "-ec", script], cwd=folder, env=environment, text=True)
+
+
+def test_command_line_examples(server, tmp_path):
+    np.save(tmp_path / "scores.npy", np.arange(20))
+    assert '"indices":[19,18,17,16,15]' in shell(blocks("docs/cli.md", "sh")[0], server, tmp_path)
+
+
+@pytest.mark.skipif(shutil.which("grpcurl") is None, reason="grpcurl is not installed")
+def test_protocol_example(server, tmp_path):
+    assert '"values":[9,4]' in "".join(
+        shell(blocks("docs/protocol.md", "sh")[0], server, tmp_path).split()
+    )
+
+
+def test_cpp_example():
+    assert subprocess.check_output([BIN / "riffle-example"]) == b"104\n102\n"
+
+
+@pytest.mark.skipif(shutil.which("apt-cache") is None, reason="there is no package index")
+def test_demo():
+    output = subprocess.check_output([sys.executable, ROOT / "examples" / "largest_packages.py"])
+    assert b"Equal to a stable NumPy sort. Ran on " in output
