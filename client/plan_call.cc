@@ -68,7 +68,7 @@ class PlanCall {
 
   absl::Status RunInline(Patience& patience) {
     v1::RunRequest request;
-    request.set_max_output_bytes(std::max<int64_t>(connection_.options().inline_bytes, 1));
+    request.set_max_output_bytes(std::max<int64_t>(3 * connection_.options().inline_bytes, 1));
     *request.mutable_plan() = plan_.message;
     for (int i = 0; const Tensor& input : plan_.inputs) {
       v1::Tensor& message = *request.mutable_plan()->mutable_inputs(i++);

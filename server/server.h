@@ -19,7 +19,7 @@ struct Options {
   std::vector<std::string> listen;
   // Allows addresses that other machines can reach.
   bool insecure = false;
-  int64_t cpu_below = 32 * kKiB;
+  int64_t cpu_below = 128 * kKiB;
   absl::Duration lease = absl::Seconds(60);
   absl::Duration stall_timeout = absl::Seconds(30);
 };

@@ -22,7 +22,11 @@ struct Grid {
 template <class Kernel>
 constexpr int MinBlocksOf() {
   if constexpr (requires { Kernel::kMinBlocks; }) {
+#if __CUDA_ARCH__ == 750
+    return std::min(Kernel::kMinBlocks, 1024 / Kernel::kMaxThreads);  // All that Turing holds.
+#else
     return Kernel::kMinBlocks;
+#endif
   } else {
     return 1024 / Kernel::kMaxThreads;  // At most 64 registers a thread.
   }

@@ -203,7 +203,9 @@ def _sweep(report, server, has_gpu):
 
 def _host_memory(report, server):
     with riffle.connect(server.tcp) as r:
-        r.put(normal(LENGTH // 4)).numpy()
+        small = normal(LENGTH // 4)
+        for _ in range(32):  # As many bytes, so that gRPC's windows have opened as far.
+            r.put(small).numpy()
         before = peak_memory_mib(server.process.pid)
         r.put(normal(8 * LENGTH)).numpy()
     growth = peak_memory_mib(server.process.pid) - before

@@ -7,10 +7,10 @@ import riffle
 from support import DEVICE, Server, run_python
 from support.model import assert_same, normal
 
-KIB, MIB = 1 << 10, 1 << 20
+MIB = 1 << 20
 
 
-@pytest.mark.parametrize("size", [0, 1, 256 * KIB, 256 * KIB + 1, MIB, MIB + 1, 37 * MIB + 5])
+@pytest.mark.parametrize("size", [0, 1, MIB, MIB + 1, 3 * MIB, 3 * MIB + 1, 37 * MIB + 5])
 def test_every_byte_comes_back(r, size):
     x = np.random.default_rng(size).integers(0, 256, size, np.uint8)
     assert_same(r.put(x).numpy(), x)
@@ -44,7 +44,7 @@ def test_an_empty_array_is_an_ordinary_array(r):
 
 
 def test_many_results_can_be_held_at_once(r):
-    x = normal(100_000)
+    x = normal(1_000_000)
     t = r.put(x)
     held = [t.numpy() for _ in range(100)]
     for i, each in enumerate(held):

@@ -48,8 +48,8 @@ struct CallOptions {
 
 // The defaults suit every size; these are for tests and measurements.
 struct ConnectOptions {
-  // Tensors up to this many bytes in all travel inside one message.
-  int64_t inline_bytes = 256 << 10;
+  // Inputs up to this many bytes in all, and outputs up to three times that, travel in one message.
+  int64_t inline_bytes = 1 << 20;
   // A transfer takes another connection for each so many bytes, up to `max_connections`, which by
   // default follows the number of cores.
   int64_t bytes_per_connection = 2 << 20;

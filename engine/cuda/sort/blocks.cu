@@ -5,12 +5,17 @@
 namespace riffle::engine::cuda {
 namespace {
 
-template <class Encoder, class Position>
+// Blocks of up to this size give up some registers, so that three fit a multiprocessor. That pays
+// only if an entry takes two.
+constexpr int kLeanThreads = 512;
+
+template <class Encoder, class Position, bool kLean>
 struct SortInBlock {
   using Bits = typename Encoder::Bits;
   using Segment = SortSegment<Encoder, Position>;
   using Entry = typename Segment::Entry;
-  static constexpr int kMaxThreads = 1024;
+  static constexpr int kMaxThreads = kLean ? kLeanThreads : 1024;
+  static constexpr int kMinBlocks = kLean ? 3 : 1;
 
   BatchSort job;
   Encoder encode;
@@ -66,8 +71,15 @@ int TileSharedBytes(const BatchSort& job, int capacity) {
 void SortByBlocks(Queue& queue, const BatchSort& job, bool smooth) {
   const int threads = TileThreads(job.batch.max_length);
   WithSortTypes(job, [&]<class Encoder, class Position>(Encoder encode, Position) {
-    Launch(queue, {job.batch.count, threads, TileSharedBytes(job, threads * kEntriesAThread)},
-           SortInBlock<Encoder, Position>{job, encode, smooth, ProcessSalt()});
+    const Grid grid{job.batch.count, threads, TileSharedBytes(job, threads * kEntriesAThread)};
+    constexpr bool kCanBeLean = SortEntry<typename Encoder::Key, Position>::kIsOneWord;
+    if (threads <= kLeanThreads) {
+      Launch(queue, grid,
+             SortInBlock<Encoder, Position, kCanBeLean>{job, encode, smooth, ProcessSalt()});
+    } else {
+      Launch(queue, grid,
+             SortInBlock<Encoder, Position, false>{job, encode, smooth, ProcessSalt()});
+    }
   });
 }
 
