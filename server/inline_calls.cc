@@ -11,12 +11,17 @@ namespace {
 constexpr int kWaitingSlots = 64;
 // Each call that is not tiny has a thread.
 constexpr int kMaxSlots = kWaitingSlots + 1024;
-constexpr int kMaxHelpers = 3;
+constexpr int kMaxHelpers = 4;
 // About a client's turn-round, from one reply to its next request.
 constexpr auto kPollTime = std::chrono::microseconds(200);
-// A thread wants help after this many calls with no wait as long as kRest between them.
+// The server is crowded after this many calls with no wait as long as kRest between them.
 constexpr int kBacklog = 4;
 constexpr auto kRest = std::chrono::microseconds(10);
+
+// When to ask whether it still is.
+gpr_timespec NextReview() {
+  return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC), gpr_time_from_millis(20, GPR_TIMESPAN));
+}
 
 }  // namespace
 
@@ -40,8 +45,8 @@ class InlineCalls::Slot {
     auto* slot = new Slot(calls);
     ++calls.slots_;
     slot->context_.AsyncNotifyWhenDone(&slot->ended_);
-    calls.service_.RequestRun(&slot->context_, &slot->request_, &slot->responder_, &calls.queue_,
-                              &calls.queue_, &slot->arrived_);
+    calls.service_.RequestRun(&slot->context_, &slot->request_, &slot->responder_,
+                              calls.calls_queue_.get(), calls.calls_queue_.get(), &slot->arrived_);
   }
 
  private:
@@ -51,7 +56,9 @@ class InlineCalls::Slot {
     // At shutdown; a call that never began has no other events.
     if (!ok) return Delete();
     Open(calls_);
+    if (calls_.answering_++ > 0) calls_.overlapped_ = true;
     const absl::Status status = Run(/*only_if_tiny=*/true);
+    --calls_.answering_;
     if (!absl::IsFailedPrecondition(status)) return Finish(status);
     if (calls_.slots_ > kMaxSlots)
       return Finish(absl::ResourceExhaustedError("too many calls are waiting"));
@@ -94,70 +101,76 @@ class InlineCalls::Slot {
   std::atomic<bool> abandoned_ = false;
 };
 
-InlineCalls::InlineCalls(Service& service, grpc::ServerCompletionQueue& queue)
-    : service_(service), queue_(queue) {
+InlineCalls::InlineCalls(Service& service, const Streams& streams, grpc::ServerBuilder& builder)
+    : service_(service),
+      streams_(streams),
+      calls_queue_(builder.AddCompletionQueue()),
+      polling_queue_(builder.AddCompletionQueue()) {}
+
+void InlineCalls::Start() {
   for (int i = 0; i < kWaitingSlots; ++i) Slot::Open(*this);
   threads_.emplace_back(&InlineCalls::Lead, this);
-  for (int i = std::min(UsableCores() / 2 - 1, kMaxHelpers); i > 0; --i)
+  for (int i = std::clamp(UsableCores(), 2, kMaxHelpers); i > 0; --i)
     threads_.emplace_back(&InlineCalls::Help, this);
 }
 
-InlineCalls::~InlineCalls() {
+void InlineCalls::Stop() {
   while (slots_ > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  queue_.Shutdown();
-  const absl::MutexLock lock(&mutex_);
-  stopping_ = true;
-  help_wanted_.SignalAll();
+  calls_queue_->Shutdown();
+  polling_queue_->Shutdown();
+  threads_.clear();
 }
 
-bool InlineCalls::TakeTurn() {
-  return !polling_.load(std::memory_order_relaxed) &&
-         !polling_.exchange(true, std::memory_order_acquire);
-}
-
-bool InlineCalls::HandleNext(gpr_timespec deadline, bool& arrival) {
+InlineCalls::Handled InlineCalls::HandleNext(gpr_timespec deadline) {
   void* tag = nullptr;
   bool ok = false;
-  const auto outcome = queue_.AsyncNext(&tag, &ok, deadline);
-  polling_.store(false, std::memory_order_release);
-  if (outcome == grpc::CompletionQueue::SHUTDOWN) drained_ = true;
-  if (outcome != grpc::CompletionQueue::GOT_EVENT) return false;
-  arrival = static_cast<Slot::Event*>(tag)->Handle(ok);
-  return true;
+  const auto outcome = calls_queue_->AsyncNext(&tag, &ok, deadline);
+  if (outcome == grpc::CompletionQueue::SHUTDOWN) return Handled::kShutdown;
+  if (outcome == grpc::CompletionQueue::TIMEOUT) return Handled::kNothing;
+  return static_cast<Slot::Event*>(tag)->Handle(ok) ? Handled::kArrival : Handled::kOther;
 }
 
-void InlineCalls::HandleWhileBusy() {
+InlineCalls::Mode InlineCalls::ServeAlone() {
   // With few cores, polling would take time from the callers.
-  static const auto poll_time = UsableCores() >= 4 ? kPollTime : 0 * kPollTime;
+  static const auto poll_time = UsableCores() >= 4 ? kPollTime : kRest;
   int without_rest = 0;
-  Clock::time_point last_event = Clock::now();
-  for (Clock::duration rest{}; !drained_;) {
-    if (bool arrival = false; TakeTurn() && HandleNext(gpr_time_0(GPR_CLOCK_MONOTONIC), arrival)) {
-      without_rest = rest < kRest ? without_rest + (arrival ? 1 : 0) : 0;
-      if (without_rest >= kBacklog) {
-        without_rest = 0;
-        help_wanted_.Signal();
-      }
-      last_event = Clock::now();
-      rest = {};
-    } else if (rest = Clock::now() - last_event; rest >= poll_time) {
-      return;
-    }
+  for (Clock::time_point last_event = Clock::now(); without_rest < kBacklog;) {
+    const Clock::duration rest = Clock::now() - last_event;
+    if (rest >= kRest) without_rest = 0;
+    const Handled handled = HandleNext(rest < poll_time ? gpr_time_0(GPR_CLOCK_MONOTONIC)
+                                                        : gpr_inf_future(GPR_CLOCK_MONOTONIC));
+    if (handled == Handled::kShutdown) return Mode::kStopped;
+    if (handled == Handled::kNothing) continue;
+    if (handled == Handled::kArrival && streams_.any_open()) break;
+    without_rest += handled == Handled::kArrival ? 1 : 0;
+    last_event = Clock::now();
   }
+  return Mode::kCrowded;
+}
+
+InlineCalls::Mode InlineCalls::PollForHelpers() {
+  void* tag = nullptr;
+  bool ok = false;
+  do {
+    if (polling_queue_->AsyncNext(&tag, &ok, NextReview()) == grpc::CompletionQueue::SHUTDOWN)
+      return Mode::kStopped;
+  } while (overlapped_.exchange(false) || streams_.any_open());
+  return Mode::kAlone;
 }
 
 void InlineCalls::Lead() {
-  for (bool arrival = false; !drained_; HandleWhileBusy()) {
-    if (TakeTurn()) HandleNext(gpr_inf_future(GPR_CLOCK_MONOTONIC), arrival);
+  for (Mode mode = Mode::kAlone; mode != Mode::kStopped;) {
+    mode = mode == Mode::kAlone ? ServeAlone() : PollForHelpers();
+    const absl::MutexLock lock(&mutex_);
+    mode_ = mode;
   }
 }
 
 void InlineCalls::Help() {
-  for (;; HandleWhileBusy()) {
-    const absl::MutexLock lock(&mutex_);
-    if (stopping_) return;
-    help_wanted_.Wait(&mutex_);
-  }
+  const auto is_wanted = +[](Mode* mode) { return *mode != Mode::kAlone; };
+  do {
+    const absl::ReaderMutexLock lock(&mutex_, absl::Condition(is_wanted, &mode_));
+  } while (HandleNext(NextReview()) != Handled::kShutdown);
 }
 
 }  // namespace riffle::server

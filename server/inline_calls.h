@@ -1,14 +1,20 @@
-// Serves `Run`, at the lowest latency that gRPC allows.
+// Serves `Run`, in the way that suits the traffic.
 //
 // A process has one gRPC poller. After each event that role passes to a sleeping thread, if there
-// is one, and nothing is polled until it wakes; so idle threads cap a server at a call a wake-up.
-// Here one thread sleeps in the poller. It answers a tiny call itself, and then polls for a moment
-// before it sleeps again. Helpers join it only while calls queue, and sleep elsewhere.
+// is one, and nothing is polled until it wakes. And a thread that has picked up a bulk transfer's
+// event does not look at its queue until it has finished with it. So:
+//
+//   Alone:   one thread polls, answers tiny calls itself, and polls on for a moment before it
+//   sleeps.
+//            A caller that has the server to itself waits for no thread to wake.
+//   Crowded: while calls overlap or streams are open, that thread only polls, on a queue of its
+//   own,
+//            which keeps the role with it. Helpers answer the calls.
 
 #ifndef RIFFLE_SERVER_INLINE_CALLS_H_
 #define RIFFLE_SERVER_INLINE_CALLS_H_
 
-#include <grpcpp/completion_queue.h>
+#include <grpcpp/server_builder.h>
 
 #include <atomic>
 #include <memory>
@@ -22,33 +28,32 @@ namespace riffle::server {
 
 class InlineCalls {
  public:
-  // After the server has started.
-  InlineCalls(Service& service, grpc::ServerCompletionQueue& queue);
-  InlineCalls(const InlineCalls&) = delete;
-  InlineCalls& operator=(const InlineCalls&) = delete;
-  // After the server has shut down. Shuts the queue down too.
-  ~InlineCalls();
+  InlineCalls(Service& service, const Streams& streams, grpc::ServerBuilder& builder);
+  // After the server has started, and after it has shut down.
+  void Start();
+  void Stop();
 
  private:
   class Slot;
+  enum class Mode : uint8_t { kAlone, kCrowded, kStopped };
+  enum class Handled : uint8_t { kNothing, kArrival, kOther, kShutdown };
 
-  // Threads take turns in the poller: contending for its locks would put them to sleep.
-  bool TakeTurn();
-  // Ends the turn, and says whether there was an event, and if it was a call's arrival.
-  bool HandleNext(gpr_timespec deadline, bool& arrival);
-  // Until no event has come for a moment.
-  void HandleWhileBusy();
+  Handled HandleNext(gpr_timespec deadline);
+  // Each returns the mode to go on in.
+  Mode ServeAlone();
+  Mode PollForHelpers();
   void Lead();
   void Help();
 
   Service& service_;
-  grpc::ServerCompletionQueue& queue_;
+  const Streams& streams_;
+  const std::unique_ptr<grpc::ServerCompletionQueue> calls_queue_;
+  const std::unique_ptr<grpc::ServerCompletionQueue> polling_queue_;  // Never has an event.
   std::atomic<int> slots_ = 0;
-  std::atomic<bool> polling_ = false;
-  std::atomic<bool> drained_ = false;
+  std::atomic<int> answering_ = 0;
+  std::atomic<bool> overlapped_ = false;
   absl::Mutex mutex_;
-  absl::CondVar help_wanted_;
-  bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
+  Mode mode_ ABSL_GUARDED_BY(mutex_) = Mode::kAlone;
   std::vector<std::jthread> threads_;
 };
 

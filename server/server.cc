@@ -82,7 +82,7 @@ class GrpcServer final : public Server {
     if (server_ == nullptr) return;
     health_.Stop();
     server_->Shutdown(std::chrono::system_clock::now() + kDrainTime);
-    inline_calls_.reset();
+    inline_calls_->Stop();
     stopping_.Notify();
     housekeeper_.join();
   }
@@ -92,7 +92,7 @@ class GrpcServer final : public Server {
     Configure(builder);
     builder.RegisterService(&service_);
     builder.RegisterService(&health_);
-    queue_ = builder.AddCompletionQueue();
+    inline_calls_.emplace(service_, streams_, builder);
     addresses_ = options_.listen;
     std::vector<int> ports(addresses_.size());
     for (size_t i = 0; i < addresses_.size(); ++i) {
@@ -112,7 +112,7 @@ class GrpcServer final : public Server {
       if (!UnixSocketPath(addresses_[i])) addresses_[i] += Text(":", ports[i]);
     }
     if (server_ == nullptr) return absl::InternalError("gRPC did not start");
-    inline_calls_.emplace(service_, *queue_);
+    inline_calls_->Start();
     segments_.Start();
     housekeeper_ = std::thread(&GrpcServer::KeepHouse, this);
     return absl::OkStatus();
@@ -138,9 +138,8 @@ class GrpcServer final : public Server {
   Service service_;
   Health health_;
   std::vector<std::string> addresses_;
-  std::unique_ptr<grpc::ServerCompletionQueue> queue_;
-  std::unique_ptr<grpc::Server> server_;
   std::optional<InlineCalls> inline_calls_;
+  std::unique_ptr<grpc::Server> server_;
   absl::Notification stopping_;
   std::thread housekeeper_;
 };

@@ -186,6 +186,11 @@ std::shared_ptr<Call> Streams::FindCall(const std::string& id) {
   return found == calls_.end() ? nullptr : found->second;
 }
 
+bool Streams::any_open() const {
+  const absl::MutexLock lock(&mutex_);
+  return !lanes_.empty();
+}
+
 void Streams::CancelStalled(absl::Duration patience) {
   const Clock::time_point time = Clock::now() - absl::ToChronoMilliseconds(patience);
   std::vector<std::shared_ptr<Call>> stalled;

@@ -31,6 +31,8 @@ class Streams {
   absl::Status RunStream(grpc::ServerContext& context, FrameStream& stream);
   absl::Status Join(grpc::ServerContext& context, FrameStream& stream);
 
+  bool any_open() const;
+
   // Ends the calls that have waited this long for their clients, and frees their memory.
   void CancelStalled(absl::Duration patience);
 
@@ -43,7 +45,7 @@ class Streams {
   engine::Engine& engine_;
   Store& store_;
   const Segments& segments_;
-  absl::Mutex mutex_;
+  mutable absl::Mutex mutex_;
   absl::flat_hash_map<std::string, std::shared_ptr<Call>> calls_ ABSL_GUARDED_BY(mutex_);
   absl::flat_hash_set<Lane*> lanes_ ABSL_GUARDED_BY(mutex_);
 };
