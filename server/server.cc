@@ -126,6 +126,7 @@ class GrpcServer final : public Server {
     while (!stopping_.WaitForNotificationWithTimeout(kHousekeepingPeriod)) {
       store_.ReleaseExpired();
       streams_.CancelStalled(options_.stall_timeout);
+      streams_.ForgetTinyCalls();
       engine_.device().Trim();
     }
   }

@@ -51,6 +51,7 @@ absl::Status Service::RunInline(v1::RunRequest& request, bool only_if_tiny,
   const engine::Terms terms{static_cast<int64_t>(max_bytes), only_if_tiny};
   ASSIGN_OR_RETURN(const std::shared_ptr<Call> call,
                    Call::Admit(engine_, store_, *request.mutable_plan(), terms, abandoned));
+  if (only_if_tiny) streams_.NoteTinyCall();
   ASSIGN_OR_RETURN(result, call->Compute(abandoned));
 
   const Clock::time_point computed = Clock::now();

@@ -6,6 +6,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "proto/frame.h"
+#include "proto/host_memory.h"
 #include "proto/status.h"
 
 namespace riffle::server {
@@ -13,6 +14,11 @@ namespace {
 
 absl::Status Expected(std::string_view message) {
   return Invalid("the stream ended, or sent another message, where `", message, "` was due");
+}
+
+bool IsOnThisHost(const std::string& peer) {
+  return peer.starts_with("unix:") || peer.starts_with("ipv4:127.") ||
+         peer.starts_with("ipv6:%5B::1%5D");
 }
 
 absl::Status ClientGone() { return absl::CancelledError("the client went away"); }
@@ -23,7 +29,10 @@ absl::Status ClientGone() { return absl::CancelledError("the client went away");
 class Streams::Lane {
  public:
   Lane(Streams& streams, grpc::ServerContext& context, FrameStream& stream)
-      : streams_(streams), context_(context), stream_(stream) {
+      : streams_(streams),
+        context_(context),
+        stream_(stream),
+        cores_(IsOnThisHost(context.peer()) ? 2 : 1) {
     const absl::MutexLock lock(&streams_.mutex_);
     streams_.lanes_.insert(this);
   }
@@ -37,10 +46,11 @@ class Streams::Lane {
   const std::shared_ptr<Call>& call() const { return call_; }
   bool abandoned() const { return context_.IsCancelled(); }
 
-  void Serve(std::shared_ptr<Call> call) {
-    const absl::MutexLock lock(&streams_.mutex_);
-    call_ = std::move(call);
-  }
+  // What it keeps busy: its own thread and, if the client is on this host, the client's.
+  int cores() const { return cores_; }
+
+  // Needs the streams' mutex.
+  void Serve(std::shared_ptr<Call> call) { call_ = std::move(call); }
 
   // At the end of the stream, the message is left empty.
   absl::Status Receive(google::protobuf::Message& message) {
@@ -113,6 +123,7 @@ class Streams::Lane {
   Streams& streams_;
   grpc::ServerContext& context_;
   FrameStream& stream_;
+  const int cores_;
   std::shared_ptr<Call> call_;
   std::atomic<Clock::time_point> waiting_since_ = kNotWaiting;
 };
@@ -125,12 +136,11 @@ absl::Status Streams::RunStream(grpc::ServerContext& context, FrameStream& strea
   ASSIGN_OR_RETURN(
       const std::shared_ptr<Call> call,
       Call::Admit(engine_, store_, *request.mutable_plan(), {}, [&] { return lane.abandoned(); }));
-  lane.Serve(call);
-
   const std::string id = RandomHex(16);
   {
     const absl::MutexLock lock(&mutex_);
     calls_[id] = call;
+    lane.Serve(call);
   }
   const absl::Status status = Carry(lane, id);
   // After a success, joined lanes may still be sending their last chunks.
@@ -169,8 +179,7 @@ absl::Status Streams::Join(grpc::ServerContext& context, FrameStream& stream) {
   v1::JoinRequest request;
   RETURN_IF_ERROR(lane.Receive(request));
   if (!request.has_ticket()) return Expected("ticket");
-  lane.Serve(FindCall(request.ticket().call_id()));
-  if (lane.call() == nullptr) return absl::NotFoundError("this server has no such call");
+  RETURN_IF_ERROR(AdmitJoin(lane, request.ticket().call_id()));
   v1::JoinResponse joined;
   joined.mutable_joined();
   RETURN_IF_ERROR(lane.Send(joined));
@@ -180,10 +189,18 @@ absl::Status Streams::Join(grpc::ServerContext& context, FrameStream& stream) {
   return request.has_ticket() ? Expected("chunk") : absl::OkStatus();
 }
 
-std::shared_ptr<Call> Streams::FindCall(const std::string& id) {
+absl::Status Streams::AdmitJoin(Lane& lane, const std::string& call_id) {
+  constexpr int kSteadyTinyCalls = 50;
   const absl::MutexLock lock(&mutex_);
-  const auto found = calls_.find(id);
-  return found == calls_.end() ? nullptr : found->second;
+  const auto found = calls_.find(call_id);
+  if (found == calls_.end()) return absl::NotFoundError("this server has no such call");
+  int cores = lane.cores();
+  for (const Lane* other : lanes_) cores += other->call() == nullptr ? 0 : other->cores();
+  if (tiny_calls_ + earlier_tiny_calls_ >= kSteadyTinyCalls && cores > UsableCores() / 2) {
+    return absl::ResourceExhaustedError("the server is keeping its cores for small calls");
+  }
+  lane.Serve(found->second);
+  return absl::OkStatus();
 }
 
 bool Streams::any_open() const {

@@ -7,6 +7,7 @@
 #include <grpcpp/server_context.h>
 #include <grpcpp/support/sync_stream.h>
 
+#include <atomic>
 #include <memory>
 #include <string>
 
@@ -33,6 +34,11 @@ class Streams {
 
   bool any_open() const;
 
+  // While tiny calls keep coming, joins get no more than half of the cores: a thread that has to
+  // wait for one takes milliseconds. `ForgetTinyCalls` starts a new period of counting them.
+  void NoteTinyCall() { tiny_calls_.fetch_add(1, std::memory_order_relaxed); }
+  void ForgetTinyCalls() { earlier_tiny_calls_ = tiny_calls_.exchange(0); }
+
   // Ends the calls that have waited this long for their clients, and frees their memory.
   void CancelStalled(absl::Duration patience);
 
@@ -40,11 +46,13 @@ class Streams {
   class Lane;
 
   absl::Status Carry(Lane& lane, const std::string& call_id);
-  std::shared_ptr<Call> FindCall(const std::string& id);
+  absl::Status AdmitJoin(Lane& lane, const std::string& call_id);
 
   engine::Engine& engine_;
   Store& store_;
   const Segments& segments_;
+  std::atomic<int> tiny_calls_ = 0;
+  std::atomic<int> earlier_tiny_calls_ = 0;
   mutable absl::Mutex mutex_;
   absl::flat_hash_map<std::string, std::shared_ptr<Call>> calls_ ABSL_GUARDED_BY(mutex_);
   absl::flat_hash_set<Lane*> lanes_ ABSL_GUARDED_BY(mutex_);

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 
+#include "engine/cpu/keys.h"
 #include "engine/cpu/parallel.h"
 
 namespace riffle::engine::cpu {
@@ -18,16 +19,33 @@ void SortOnThisThread(std::span<Word> words) {
   sorter(reinterpret_cast<Lane*>(words.data()), words.size(), hwy::SortAscending());
 }
 
-// Moves the words below a sampled median to the front, without branches, and counts them.
+// Moves the words below a sampled median to the front, and counts them. The first and last blocks
+// are set aside, which leaves room at each end; each next block is taken from the end with less.
 template <class Word>
 size_t SplitNearMiddle(std::span<Word> words) {
+  constexpr size_t kBlock = 1024;
   const Word pivot = SampleMedian<Word>(std::ssize(words), [&](int64_t i) { return words[i]; });
-  size_t below = 0;
-  for (Word& word : words) {
-    std::swap(word, words[below]);
-    below += words[below] < pivot;
+  std::array<Word, 2 * kBlock> aside;
+  std::array<Word, 2 * kBlock + kSplitSlack> lesser;
+  std::array<Word, 2 * kBlock + kSplitSlack> others;
+  Word* front = words.data();
+  Word* back = front + words.size();
+  const auto place = [&](std::span<const Word> block) {
+    const size_t below = Split(block, pivot, lesser.data(), others.data());
+    front = std::copy_n(lesser.data(), below, front);
+    back = std::copy_backward(others.data(), others.data() + (block.size() - below), back);
+  };
+
+  const size_t margin = std::min(kBlock, words.size() / 2);
+  std::copy_n(back - margin, margin, std::copy_n(front, margin, aside.data()));
+  for (std::span<Word> unread(front + margin, back - margin); !unread.empty();) {
+    const size_t size = std::min(margin, unread.size());
+    const bool from_front = unread.data() - front <= back - (unread.data() + unread.size());
+    place(from_front ? unread.first(size) : unread.last(size));
+    unread = unread.subspan(from_front ? size : 0, unread.size() - size);
   }
-  return below;
+  place(std::span(aside).first(2 * margin));
+  return front - words.data();
 }
 
 // Enough to give each thread a part or two.

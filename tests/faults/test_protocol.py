@@ -157,6 +157,26 @@ def test_a_join_carries_chunks_only_for_a_live_call_in_the_right_phase(stub):
         late.ask(**chunk(0, 1))
 
 
+def test_joins_leave_cores_for_a_run_of_tiny_calls():
+    with Server(device="cpu") as server:
+        stub = plain_client.connect(server.tcp)
+        call, call_id = admitted(stub, echo_plan(4))
+        joins = []
+
+        def join_among_tiny_calls():
+            for _ in range(200):
+                stub.Run(pb.RunRequest(plan=plan_of()))
+            joins.append(Stream(stub.Join, pb.JoinRequest))
+            joins[-1].ask(ticket={"call_id": call_id})
+
+        with fails("keeping its cores", grpc.StatusCode.RESOURCE_EXHAUSTED):
+            for _ in range(os.cpu_count()):
+                join_among_tiny_calls()
+        call.send(**chunk(0, 4))
+        call.send(compute={})
+        assert returned_bytes(call.finish()) == bytes(4)
+
+
 def test_a_stalled_upload_is_cancelled(stub):
     stream, _ = admitted(stub, echo_plan(100 * MIB))
     with fails("", grpc.StatusCode.CANCELLED):

@@ -54,10 +54,14 @@ class TileSort {
 
     uint32_t tags[kEntriesAThread];  // A bucket, with a place in it above.
     bool counted = false;
-    if (smooth) {
-      const Ruler ruler(Entry{0, keys.least}, Entry{0, keys.greatest}, capacity_);
+    if (const bool one_key = keys.least == keys.greatest; smooth || one_key) {
+      if (one_key) {
+        AssignByPosition(mine, tags);
+      } else {
+        const Ruler ruler(Entry{0, keys.least}, Entry{0, keys.greatest}, capacity_);
 #pragma unroll
-      for (int e = 0; e < kEntriesAThread; ++e) tags[e] = ruler.ByKey(mine[e], capacity_);
+        for (int e = 0; e < kEntriesAThread; ++e) tags[e] = ruler.ByKey(mine[e], capacity_);
+      }
       counted = Count(tags);
       if (!counted) ClearCounts();
     }
@@ -150,6 +154,19 @@ class TileSort {
     MyExtents()[0] = halves[0];
     MyExtents()[1] = halves[1];
     return __syncthreads_or(total > kEntriesAThread + kCrowded) == 0;
+  }
+
+  __device__ void AssignByPosition(const Entry* mine, uint32_t* tags) const {
+    Range<Position> positions;
+#pragma unroll
+    for (int e = 0; e < kEntriesAThread; ++e) {
+      if (Holds(e)) positions.Add(mine[e].position);
+    }
+    __syncthreads();
+    positions = BlockRange(positions);
+    const Ruler ruler(Entry{positions.least, 0}, Entry{positions.greatest, 0}, capacity_);
+#pragma unroll
+    for (int e = 0; e < kEntriesAThread; ++e) tags[e] = ruler.ByKeyOrPosition(mine[e], capacity_);
   }
 
   template <class Source>
