@@ -14,7 +14,7 @@ struct CpuTuning {
   // Up to this k, selection goes by each group's best key.
   int64_t grouped_k = 1 << 16;
   // For a larger k, the longest segment that is partitioned whole rather than narrowed first.
-  int64_t direct_length = 1 << 16;
+  int64_t direct_length = 1 << 12;
 };
 
 struct CudaTuning {

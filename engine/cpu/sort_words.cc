@@ -12,8 +12,24 @@
 namespace riffle::engine::cpu {
 namespace {
 
+// Insertion without branches: each word passes through all the sorted ones.
+template <class Word>
+void SortFew(std::span<Word> words) {
+  for (size_t sorted = 1; sorted < words.size(); ++sorted) {
+    Word carried = words[sorted];
+    for (Word& word : words.first(sorted)) {
+      const Word least = word < carried ? word : carried;
+      carried ^= word ^ least;
+      word = least;
+    }
+    words[sorted] = carried;
+  }
+}
+
 template <class Word>
 void SortOnThisThread(std::span<Word> words) {
+  // VQSort takes a third of a microsecond to start.
+  if (words.size() <= (sizeof(Word) == 16 ? 20 : 32)) return SortFew(words);
   using Lane = std::conditional_t<sizeof(Word) == 16, hwy::uint128_t, Word>;
   thread_local const hwy::Sorter sorter;
   sorter(reinterpret_cast<Lane*>(words.data()), words.size(), hwy::SortAscending());

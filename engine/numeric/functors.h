@@ -48,6 +48,11 @@ struct Bisect {
     // The same number of steps for every key, and no branch on the data.
     for (int64_t left = length; left > 0; left /= 2) {
       const int64_t half = left - left / 2;
+#ifndef __CUDA_ARCH__
+      // With no branch to guess, a CPU would wait for each read in turn.
+      __builtin_prefetch(sorted + before + left / 4);
+      __builtin_prefetch(sorted + before + half + left / 4);
+#endif
       const auto other = encode(sorted[before + half - 1]);
       before += half & -static_cast<int64_t>(right ? other <= key : other < key);
     }

@@ -141,7 +141,7 @@ TEST_P(Sort, LongRowsOfEveryPattern) {
   for (const Dtype dtype : {Dtype::kFloat32, Dtype::kInt64}) {
     for (size_t pattern = 0; pattern < kPatterns.size(); ++pattern) CheckNextCase(dtype, {270'001});
   }
-  CheckNextCase(Dtype::kFloat32, {1'700'003});
+  CheckNextCase(Dtype::kFloat32, {1'800'003});
   CheckNextCase(Dtype::kBfloat16, {3, 100'003});
 }
 

@@ -88,7 +88,7 @@ class Sorter {
     RETURN_IF_ERROR(PairsOn(1).status());
     ASSIGN_OR_RETURN(const Pairs to, PairsOn(depth % 2));
     // Most buckets then fit half a tile, which leaves room for several blocks a multiprocessor.
-    Cutting cutting{.bucket_length = tile_ * 3 / 8, .samples = tile_, .to = to};
+    Cutting cutting{.bucket_length = tile_ * 13 / 32, .samples = tile_, .to = to};
     cutting.slots = static_cast<int>(std::min<int64_t>(
         std::bit_ceil<uint64_t>(CeilDiv(job.batch.max_length, cutting.bucket_length)),
         tuning_.buckets));
