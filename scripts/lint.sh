@@ -28,7 +28,7 @@ includes=(-std=c++20 -I . -I proto/include)
 files '*.cc' ':!engine/cuda' | tidy -p build
 files engine/cuda/absent.cc | tidy -- "${includes[@]}"
 if grep -qx 'RIFFLE_CUDA:BOOL=ON' build/CMakeCache.txt; then
-  toolkit=$(dirname "$(sed -n 's/^CUDAToolkit_BIN_DIR:PATH=//p' build/CMakeCache.txt)")
+  toolkit=$(sed -n 's|^CMAKE_CUDA_COMPILER:.*=\(.*\)/bin/nvcc$|\1|p' build/CMakeCache.txt)
   files 'engine/cuda/*.cc' ':!engine/cuda/absent.cc' | tidy -p build
   files '*.cu' | tidy -- "${includes[@]}" -x cuda --cuda-path="$toolkit" --cuda-host-only \
     -nocudalib -Wno-unknown-cuda-version -isystem "$toolkit/include/cccl"

@@ -199,10 +199,8 @@ class CudaDevice final : public Device {
 }  // namespace cuda
 
 absl::StatusOr<std::unique_ptr<Device>> OpenCuda(int ordinal, const DeviceOptions& options) {
-  // CUDA reads these when it starts. Loading a kernel at its first use would stall every stream,
-  // and streams that share a hardware queue wait for each other.
+  // CUDA reads this when it starts. Loading a kernel at its first use would stall every stream.
   setenv("CUDA_MODULE_LOADING", "EAGER", /*replace=*/0);
-  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", /*replace=*/0);
   auto device = std::make_unique<cuda::CudaDevice>();
   RETURN_IF_ERROR(device->Open(ordinal, options));
   return device;

@@ -17,7 +17,9 @@ struct NoteFault {
 
   __device__ void operator()(int64_t i) const {
     // The plain read keeps an input that is all faults from queueing on one atomic.
-    if (is_faulty(i) && Counter(i) < *static_cast<volatile Counter*>(first)) atomicMin(first, i);
+    const auto position = static_cast<Counter>(i);
+    if (is_faulty(i) && position < *static_cast<volatile Counter*>(first))
+      atomicMin(first, position);
   }
 };
 
