@@ -5,7 +5,6 @@ import concurrent.futures
 import importlib.util
 import inspect
 import os
-import signal
 import stat
 import subprocess
 import sys
@@ -34,10 +33,12 @@ def test_ctrl_c_stops_a_call_and_the_client_goes_on(transport, length):
     with Server() as server:
         output = run_python(f"""
             import os, signal, threading
+            from support import eventually, is_stopped
             r = riffle.connect({getattr(server, transport)!r})
             x = np.arange({length})
             r.topk(x, 1)
             os.kill({server.process.pid}, signal.SIGSTOP)
+            assert eventually(lambda: is_stopped({server.process.pid}))
             # The timer can fire only because the call releases the GIL.
             threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
             try:
@@ -206,11 +207,11 @@ def test_cancelling_a_task_cancels_its_call():
     async def main(server):
         async with riffle.aio.connect(server.tcp) as r:
             await r.info()
-            server.process.send_signal(signal.SIGSTOP)
+            server.freeze()
             with pytest.raises(asyncio.TimeoutError):
                 await asyncio.wait_for(r.put(normal(1 << 20), name="late"), 0.2)
             await asyncio.sleep(0.5)
-            server.process.send_signal(signal.SIGCONT)
+            server.thaw()
             time.sleep(0.5)
             return await r.list()
 

@@ -2,7 +2,6 @@
 
 import concurrent.futures
 import contextlib
-import signal
 import socket
 import subprocess
 import threading
@@ -61,10 +60,10 @@ def test_a_server_killed_mid_upload_costs_only_time(transport):
 def test_a_timeout_holds_when_the_server_freezes_mid_upload(transport):
     x = normal(1 << 26)
     with Server() as server, riffle.connect(getattr(server, transport)) as r:
-        freeze = on_first_progress(lambda: server.process.send_signal(signal.SIGSTOP))
+        freeze = on_first_progress(server.freeze)
         with pytest.raises(riffle.DeadlineExceeded):
             r.with_timeout(1).with_progress(freeze).put(x)
-        server.process.send_signal(signal.SIGCONT)
+        server.thaw()
         assert r.topk(x, 1).indices == [x.argmax()]
         assert eventually(lambda: r.info().memory_used == 0)
 
@@ -77,7 +76,7 @@ def test_with_no_timeout_a_frozen_server_is_given_up_on():
             server = stack.enter_context(Server())
             r = riffle.connect(getattr(server, transport))
             r.info()
-            freeze = on_first_progress(lambda: server.process.send_signal(signal.SIGSTOP))
+            freeze = on_first_progress(server.freeze)
             if not mid_upload:
                 freeze(None)
             with pytest.raises(riffle.Unavailable):

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -40,6 +41,14 @@ class Server:
         assert line.startswith("listening on "), "the server did not start"
         self.tcp = line.split()[-1]
 
+    def freeze(self):
+        """Waits for the stop: until then the server's threads can still answer a short call."""
+        self.process.send_signal(signal.SIGSTOP)
+        assert eventually(lambda: is_stopped(self.process.pid))
+
+    def thaw(self):
+        self.process.send_signal(signal.SIGCONT)
+
     def kill(self):
         self.process.kill()
         self.process.communicate()
@@ -55,6 +64,11 @@ class Server:
 def peak_memory_mib(pid="self"):
     status = Path(f"/proc/{pid}/status").read_text()
     return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
+
+
+def is_stopped(pid):
+    threads = Path(f"/proc/{pid}/task").iterdir()
+    return all("State:\tT" in (thread / "status").read_text() for thread in threads)
 
 
 def eventually(condition, seconds=20):
