@@ -68,9 +68,9 @@ void Client::RunAsync(const Plan& plan, std::vector<Output> outputs,
   if (const absl::Status begun = connection_->Begin(); !begun.ok()) return done(begun);
   static auto* const threads = new ThreadPool(kMaxAsyncCalls);
   threads->Run([client = *this, plan, outputs = std::move(outputs), done = std::move(done),
-                queued = internal::Clock::now()]() mutable {
+                queued = Clock::now()]() mutable {
     if (auto& timeout = client.options_.timeout)
-      *timeout -= absl::FromChrono(internal::Clock::now() - queued);
+      *timeout -= absl::FromChrono(Clock::now() - queued);
     done(client.Run(plan, outputs));
   });
 }

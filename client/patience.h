@@ -10,14 +10,9 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "proto/clock.h"
 
 namespace riffle::internal {
-
-using Clock = std::chrono::steady_clock;
-
-inline double MillisecondsSince(Clock::time_point start) {
-  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
-}
 
 inline absl::Status TimedOut() {
   return absl::DeadlineExceededError("the call did not finish within its timeout");

@@ -43,7 +43,7 @@ class PlanCall {
       record_.upload_ms = result_.upload_ms();
       record_.compute_ms = result_.compute_ms();
       record_.download_ms = result_.download_ms();
-      record_.total_ms = MillisecondsSince(start);
+      record_.total_ms = Milliseconds(Clock::now() - start);
       options_.trace(record_);
     }
     return std::move(outputs_);
@@ -121,7 +121,7 @@ class PlanCall {
     if (hold_outputs) RETURN_IF_ERROR(stream.SendLast(&request));
     ticket.set_download(true);
     RETURN_IF_ERROR(Move(download, stream, ticket, patience));
-    result_.set_download_ms(MillisecondsSince(computed));
+    result_.set_download_ms(Milliseconds(Clock::now() - computed));
     ASSIGN_OR_RETURN(outputs_, download.Finish());
     return absl::OkStatus();
   }

@@ -21,8 +21,7 @@ absl::Status StartGrpc() {
   if (ForkedAfterGrpc()) {
     return absl::FailedPreconditionError(
         "this process was forked after its parent had called Riffle, and gRPC does not survive "
-        "that; "
-        "start workers with the \"spawn\" method, or fork before the first call");
+        "that; start workers with the \"spawn\" method, or fork before the first call");
   }
   static std::once_flag started;
   std::call_once(started, [] {

@@ -19,10 +19,6 @@ absl::StatusOr<engine::Tensor> ResolveInput(Store& store, v1::Tensor& input) {
 
 }  // namespace
 
-double MillisecondsBetween(Clock::time_point start, Clock::time_point end) {
-  return std::chrono::duration<double, std::milli>(end - start).count();
-}
-
 absl::StatusOr<std::shared_ptr<Call>> Call::Admit(engine::Engine& engine, Store& store,
                                                   v1::Plan& plan, const engine::Terms& terms,
                                                   engine::Abandoned abandoned) {
@@ -111,8 +107,8 @@ absl::StatusOr<v1::Result> Call::RunJob(engine::Abandoned abandoned) {
   }
   v1::Result result;
   result.set_device(job_->device().id);
-  result.set_queue_ms(MillisecondsBetween(arrived_, admitted_));
-  result.set_upload_ms(MillisecondsBetween(admitted_, Clock::now()));
+  result.set_queue_ms(Milliseconds(admitted_ - arrived_));
+  result.set_upload_ms(Milliseconds(Clock::now() - admitted_));
   result.set_lease_seconds(store_.lease_seconds());
   ASSIGN_OR_RETURN(outputs_, job_->Run(abandoned));
   result.set_compute_ms(job_->compute_ms());

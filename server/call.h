@@ -4,7 +4,6 @@
 #define RIFFLE_SERVER_CALL_H_
 
 #include <atomic>
-#include <chrono>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -12,12 +11,11 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "engine/engine.h"
+#include "proto/clock.h"
 #include "proto/coverage.h"
 #include "server/store.h"
 
 namespace riffle::server {
-
-using Clock = std::chrono::steady_clock;
 
 struct OutputChunk {
   uint32_t tensor;
@@ -85,8 +83,6 @@ class Call {
   absl::Status failed_upload_ ABSL_GUARDED_BY(cursor_);
   std::vector<int64_t> taken_bytes_ ABSL_GUARDED_BY(cursor_);
 };
-
-double MillisecondsBetween(Clock::time_point start, Clock::time_point end);
 
 }  // namespace riffle::server
 

@@ -5,11 +5,9 @@
 // event does not look at its queue until it has finished with it. So:
 //
 //   Alone:   one thread polls, answers tiny calls itself, and polls on for a moment before it
-//   sleeps.
-//            A caller that has the server to itself waits for no thread to wake.
+//            sleeps. A caller that has the server to itself waits for no thread to wake.
 //   Crowded: while calls overlap or streams are open, that thread only polls, on a queue of its
-//   own,
-//            which keeps the role with it. Helpers answer the calls.
+//            own, which keeps the role with it. Helpers answer the calls.
 
 #ifndef RIFFLE_SERVER_INLINE_CALLS_H_
 #define RIFFLE_SERVER_INLINE_CALLS_H_

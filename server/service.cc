@@ -63,7 +63,7 @@ absl::Status Service::RunInline(v1::RunRequest& request, bool only_if_tiny,
         ->mutable_data()
         ->append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   }
-  result.set_download_ms(MillisecondsBetween(computed, Clock::now()));
+  result.set_download_ms(Milliseconds(Clock::now() - computed));
   for (v1::Tensor& output : *result.mutable_outputs()) {
     if (request.as_numbers() && !output.has_resident()) {
       UnpackNumbers(static_cast<Dtype>(output.dtype()), output);

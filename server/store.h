@@ -3,7 +3,6 @@
 #ifndef RIFFLE_SERVER_STORE_H_
 #define RIFFLE_SERVER_STORE_H_
 
-#include <chrono>
 #include <map>
 #include <string>
 
@@ -12,6 +11,7 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "engine/tensor.h"
+#include "proto/clock.h"
 #include "riffle/v1/service.pb.h"
 
 namespace riffle::server {
@@ -44,9 +44,6 @@ class Store {
   void ReleaseExpired();
 
  private:
-  // Not the calendar's clock, which can jump.
-  using Clock = std::chrono::steady_clock;
-
   struct Entry {
     engine::Tensor tensor;
     std::string name;

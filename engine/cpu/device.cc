@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <cstring>
 #include <numeric>
 
@@ -12,6 +11,7 @@
 #include "engine/cpu/parallel.h"
 #include "engine/cpu/select.h"
 #include "engine/cpu/sort.h"
+#include "proto/clock.h"
 #include "proto/host_memory.h"
 #include "proto/status.h"
 
@@ -72,7 +72,7 @@ class CpuBackend final : public Backend {
 
   absl::StatusOr<double> Finish() override {
     if (!started_) return 0.0;
-    return std::chrono::duration<double, std::milli>(Clock::now() - *started_).count();
+    return Milliseconds(Clock::now() - *started_);
   }
 
   absl::Status Upload(std::span<const ByteSpan> pieces, std::byte* to) override {
@@ -90,8 +90,6 @@ class CpuBackend final : public Backend {
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   void StartClock() {
     if (!started_) started_ = Clock::now();
   }

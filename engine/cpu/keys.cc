@@ -108,11 +108,8 @@ int64_t SplitAround(Word pivot, const Word* words, int64_t count, Word* HWY_REST
     hn::StoreU(hn::CompressNot(vector, is_below), tag, others + i - below);
     below += static_cast<int64_t>(hn::CountTrue(tag, is_below));
   }
-  for (; i < count; ++i) {
-    lesser[below] = others[i - below] = words[i];
-    below += words[i] < pivot;
-  }
-  return below;
+  return below + SplitOneByOne(std::span(words + i, words + count), pivot, lesser + below,
+                               others + i - below);
 }
 
 int64_t RunLoop(const VectorLoop& loop) {

@@ -48,6 +48,17 @@ void DecodeKeys(const KeyEncoder<Bits>& encode,
 // Each of `Split`'s outputs may be written this far past its last word.
 inline constexpr int64_t kSplitSlack = 64;
 
+// `Split` for the words that no vector takes.
+template <class Word>
+int64_t SplitOneByOne(std::span<const Word> words, Word pivot, Word* lesser, Word* others) {
+  int64_t below = 0;
+  for (int64_t i = 0; i < std::ssize(words); ++i) {
+    lesser[below] = others[i - below] = words[i];
+    below += words[i] < pivot;
+  }
+  return below;
+}
+
 // Copies the words below the pivot to `lesser` and the rest to `others`; returns how many are
 // below.
 template <class Word>
@@ -56,12 +67,7 @@ int64_t Split(std::span<const Word> words, Word pivot, Word* lesser, Word* other
     return RunVectorLoop({VectorLoop::kSplit, sizeof(Word), &pivot, words.data(), std::ssize(words),
                           lesser, others});
   } else {
-    int64_t below = 0;
-    for (int64_t i = 0; i < std::ssize(words); ++i) {
-      lesser[below] = others[i - below] = words[i];
-      below += words[i] < pivot;
-    }
-    return below;
+    return SplitOneByOne(words, pivot, lesser, others);
   }
 }
 
