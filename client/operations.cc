@@ -1,7 +1,7 @@
-// Each operation as a step of a plan, and as a call of its own.
+// Each operation as a step of a plan.
 
-#include "proto/status.h"
-#include "riffle/client.h"
+#include <array>
+
 #include "riffle/plan.h"
 
 namespace riffle {
@@ -21,6 +21,30 @@ Argument IndexArgument(IndexDtype dtype) { return {"int32_indices", dtype == Ind
 Value ResultOf(Value step, std::string name) {
   step.result = std::move(name);
   return step;
+}
+
+Operand OperandOf(const Parameter& parameter) {
+  return std::visit(
+      []<class T>(const T& given) -> Operand {
+        if constexpr (std::is_arithmetic_v<T>) {
+          return Tensor::Scalar(given);
+        } else {
+          return given;
+        }
+      },
+      parameter);
+}
+
+Value AddQuantile(Plan& plan, const Operand& x, std::vector<double> q, bool scalar_q,
+                  const QuantileOptions& options) {
+  constexpr std::array kMethods = {"linear", "lower", "higher", "nearest", "midpoint"};
+  return plan.AddStep("quantile",
+                      {{"x", x},
+                       {"q", std::move(q)},
+                       {"scalar_q", scalar_q},
+                       Along(options.axis, options.offsets),
+                       {"method", std::string(kMethods.at(static_cast<int>(options.method)))},
+                       {"skip_nans", options.skip_nans}});
 }
 
 }  // namespace
@@ -45,6 +69,34 @@ Selected<Value> Plan::Kth(const Operand& x, const KthOptions& options) {
                                      NansArgument(options.nans),
                                      IndexArgument(options.index_dtype)});
   return {step, ResultOf(step, "indices")};
+}
+
+Value Plan::Median(const Operand& x, const MedianOptions& options) {
+  return AddStep(
+      "median", {{"x", x}, Along(options.axis, options.offsets), {"skip_nans", options.skip_nans}});
+}
+
+Value Plan::Quantile(const Operand& x, double q, const QuantileOptions& options) {
+  return AddQuantile(*this, x, {q}, /*scalar_q=*/true, options);
+}
+
+Value Plan::Quantile(const Operand& x, std::vector<double> q, const QuantileOptions& options) {
+  return AddQuantile(*this, x, std::move(q), /*scalar_q=*/false, options);
+}
+
+Selected<Value> Plan::Threshold(const Operand& x, const ThresholdOptions& options) {
+  std::vector<Argument> arguments = {
+      {"x", x}, Along(options.axis, options.offsets), IndexArgument(options.index_dtype)};
+  const auto add = [&](std::string_view field, std::string_view round,
+                       const std::optional<Parameter>& bound) {
+    if (!bound) return;
+    arguments.push_back({field, OperandOf(*bound)});
+    arguments.push_back({round, std::holds_alternative<double>(*bound)});
+  };
+  add("low", "round_low", options.low);
+  add("high", "round_high", options.high);
+  const Value step = AddStep("threshold", arguments);
+  return {step, ResultOf(step, "indices"), ResultOf(step, "offsets")};
 }
 
 Selected<Value> Plan::Sort(const Operand& x, const SortOptions& options) {
@@ -87,6 +139,30 @@ Value Plan::SearchSorted(const Operand& sorted, const Operand& x,
                                   IndexArgument(options.index_dtype)});
 }
 
+Distinct<Value> Plan::Unique(const Operand& x, const UniqueOptions& options) {
+  std::vector<Argument> arguments = {
+      {"x", x}, {"unsorted", !options.sorted}, IndexArgument(options.index_dtype)};
+  if (options.axis) arguments.push_back({"axis", *options.axis});
+  Distinct<Value> distinct{AddStep("unique", arguments)};
+  if (options.indices) distinct.indices = ResultOf(distinct.values, "indices");
+  if (options.inverse_indices)
+    distinct.inverse_indices = ResultOf(distinct.values, "inverse_indices");
+  if (options.counts) distinct.counts = ResultOf(distinct.values, "counts");
+  return distinct;
+}
+
+Groups<Value> Plan::GroupBy(std::vector<Operand> keys, IndexDtype index_dtype) {
+  const Value step = AddStep("group_by", {{"keys", std::move(keys)}, IndexArgument(index_dtype)});
+  return {step, ResultOf(step, "offsets")};
+}
+
+Value Plan::Lookup(const Operand& dictionary, const Operand& x, const LookupOptions& options) {
+  return AddStep("lookup", {{"dictionary", dictionary},
+                            {"x", x},
+                            {"missing", options.missing},
+                            IndexArgument(options.index_dtype)});
+}
+
 Value Plan::TakeAlongAxis(const Operand& x, const Operand& indices, Axis axis) {
   return AddStep("take_along_axis", {{"x", x}, {"indices", indices}, AxisOrFlat(axis)});
 }
@@ -102,83 +178,6 @@ Value Plan::Concat(std::vector<Operand> parts, Axis axis) {
 Value Plan::Reshape(const Operand& x, const Shape& shape) {
   return AddStep("reshape",
                  {{"x", x}, {"shape", std::vector<int64_t>(shape.begin(), shape.end())}});
-}
-
-absl::StatusOr<Selected<Tensor>> Client::RunSelected(const Plan& plan,
-                                                     const Selected<Value>& values) const {
-  std::vector<Output> outputs = {values.values, values.indices};
-  if (values.offsets) outputs.emplace_back(*values.offsets);
-  ASSIGN_OR_RETURN(std::vector<Tensor> tensors, Run(plan, outputs));
-  Selected<Tensor> selected{std::move(tensors[0]), std::move(tensors[1])};
-  if (values.offsets) selected.offsets = std::move(tensors[2]);
-  return selected;
-}
-
-absl::StatusOr<Selected<Tensor>> Client::TopK(const Tensor& x, const TopKOptions& options) const {
-  Plan plan;
-  return RunSelected(plan, plan.TopK(x, options));
-}
-
-absl::StatusOr<Selected<Tensor>> Client::Kth(const Tensor& x, const KthOptions& options) const {
-  Plan plan;
-  return RunSelected(plan, plan.Kth(x, options));
-}
-
-absl::StatusOr<Tensor> Client::Sort(const Tensor& x, const SortOptions& options) const {
-  Plan plan;
-  return RunOne(plan, plan.Sort(x, options).values);
-}
-
-absl::StatusOr<Tensor> Client::ArgSort(const Tensor& x, const SortOptions& options) const {
-  Plan plan;
-  return RunOne(plan, plan.ArgSort(x, options));
-}
-
-absl::StatusOr<Selected<Tensor>> Client::SortWithIndices(const Tensor& x,
-                                                         const SortOptions& options) const {
-  Plan plan;
-  return RunSelected(plan, plan.Sort(x, options));
-}
-
-absl::StatusOr<Keyed<Tensor>> Client::SortByKey(const Tensor& keys, const Tensor& values,
-                                                const SortOptions& options) const {
-  Plan plan;
-  const Keyed<Value> sorted = plan.SortByKey(keys, values, options);
-  ASSIGN_OR_RETURN(std::vector<Tensor> tensors, Run(plan, {sorted.keys, sorted.values}));
-  return Keyed<Tensor>{std::move(tensors[0]), std::move(tensors[1])};
-}
-
-absl::StatusOr<Tensor> Client::SortedOrder(const std::vector<Tensor>& keys,
-                                           const SortedOrderOptions& options) const {
-  Plan plan;
-  return RunOne(plan, plan.SortedOrder({keys.begin(), keys.end()}, options));
-}
-
-absl::StatusOr<Tensor> Client::SearchSorted(const Tensor& sorted, const Tensor& x,
-                                            const SearchSortedOptions& options) const {
-  Plan plan;
-  return RunOne(plan, plan.SearchSorted(sorted, x, options));
-}
-
-absl::StatusOr<Tensor> Client::TakeAlongAxis(const Tensor& x, const Tensor& indices,
-                                             Axis axis) const {
-  Plan plan;
-  return RunOne(plan, plan.TakeAlongAxis(x, indices, axis));
-}
-
-absl::StatusOr<Tensor> Client::Take(const Tensor& x, const Tensor& indices, Axis axis) const {
-  Plan plan;
-  return RunOne(plan, plan.Take(x, indices, axis));
-}
-
-absl::StatusOr<Tensor> Client::Concat(const std::vector<Tensor>& parts, Axis axis) const {
-  Plan plan;
-  return RunOne(plan, plan.Concat({parts.begin(), parts.end()}, axis));
-}
-
-absl::StatusOr<Tensor> Client::Reshape(const Tensor& x, const Shape& shape) const {
-  Plan plan;
-  return RunOne(plan, plan.Reshape(x, shape));
 }
 
 }  // namespace riffle

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "absl/strings/escaping.h"
 #include "client/plan_state.h"
 #include "proto/convert.h"
 #include "proto/status.h"
@@ -57,6 +58,7 @@ namespace {
 
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
+using google::protobuf::Reflection;
 
 // Stores an argument in a field, if it is of the field's type.
 struct FieldSetter {
@@ -65,24 +67,28 @@ struct FieldSetter {
   const FieldDescriptor& field;
 
   absl::Status operator()(bool value) const {
-    RETURN_IF_ERROR(Expect(FieldDescriptor::CPPTYPE_BOOL, /*list=*/false));
-    message.GetReflection()->SetBool(&message, &field, value);
-    return absl::OkStatus();
+    return Set(FieldDescriptor::CPPTYPE_BOOL, &Reflection::SetBool, value);
   }
   absl::Status operator()(int64_t value) const {
-    RETURN_IF_ERROR(Expect(FieldDescriptor::CPPTYPE_INT64, /*list=*/false));
-    message.GetReflection()->SetInt64(&message, &field, value);
+    return Set(FieldDescriptor::CPPTYPE_INT64, &Reflection::SetInt64, value);
+  }
+  absl::Status operator()(double value) const {
+    return Set(FieldDescriptor::CPPTYPE_DOUBLE, &Reflection::SetDouble, value);
+  }
+  absl::Status operator()(const std::string& value) const {
+    RETURN_IF_ERROR(Expect(FieldDescriptor::CPPTYPE_STRING, /*list=*/false));
+    // A message with a string that is not UTF-8 could not be parsed.
+    message.GetReflection()->SetString(&message, &field, absl::CHexEscape(value));
     return absl::OkStatus();
   }
   absl::Status operator()(const std::vector<bool>& values) const {
-    if (!values.empty()) RETURN_IF_ERROR(Expect(FieldDescriptor::CPPTYPE_BOOL, /*list=*/true));
-    for (const bool value : values) message.GetReflection()->AddBool(&message, &field, value);
-    return absl::OkStatus();
+    return Add(FieldDescriptor::CPPTYPE_BOOL, &Reflection::AddBool, values);
   }
   absl::Status operator()(const std::vector<int64_t>& values) const {
-    if (!values.empty()) RETURN_IF_ERROR(Expect(FieldDescriptor::CPPTYPE_INT64, /*list=*/true));
-    for (const int64_t value : values) message.GetReflection()->AddInt64(&message, &field, value);
-    return absl::OkStatus();
+    return Add(FieldDescriptor::CPPTYPE_INT64, &Reflection::AddInt64, values);
+  }
+  absl::Status operator()(const std::vector<double>& values) const {
+    return Add(FieldDescriptor::CPPTYPE_DOUBLE, &Reflection::AddDouble, values);
   }
   absl::Status operator()(const Operand& operand) const {
     RETURN_IF_ERROR(Expect(FieldDescriptor::CPPTYPE_MESSAGE, /*list=*/false));
@@ -93,6 +99,20 @@ struct FieldSetter {
       RETURN_IF_ERROR(Expect(FieldDescriptor::CPPTYPE_MESSAGE, /*list=*/true));
       RETURN_IF_ERROR(Refer(operand, message.GetReflection()->AddMessage(&message, &field)));
     }
+    return absl::OkStatus();
+  }
+
+  template <class Setter, class T>
+  absl::Status Set(FieldDescriptor::CppType type, Setter set, T value) const {
+    RETURN_IF_ERROR(Expect(type, /*list=*/false));
+    (message.GetReflection()->*set)(&message, &field, value);
+    return absl::OkStatus();
+  }
+
+  template <class Adder, class T>
+  absl::Status Add(FieldDescriptor::CppType type, Adder add, const std::vector<T>& values) const {
+    if (!values.empty()) RETURN_IF_ERROR(Expect(type, /*list=*/true));
+    for (const T value : values) (message.GetReflection()->*add)(&message, &field, value);
     return absl::OkStatus();
   }
 

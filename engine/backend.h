@@ -11,6 +11,7 @@
 #include "engine/numeric/functors.h"
 #include "engine/numeric/selection.h"
 #include "engine/numeric/sorting.h"
+#include "engine/tuning.h"
 #include "engine/workspace.h"
 #include "proto/bytes.h"
 
@@ -58,10 +59,25 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual Workspace& workspace() = 0;
+  virtual const Tuning& tuning() const = 0;
 
   // The first k of each segment's stable sort.
   virtual absl::Status Select(const Selection& selection) = 0;
   virtual absl::Status Sort(const Sorting& sorting) = 0;
+  virtual absl::Status Rank(const Ranking& ranking) = 0;
+
+  // Needs only the table's salt. A dry run says that all the elements differ.
+  virtual absl::StatusOr<int64_t> EstimateDistinct(const Hashing& hashing) = 0;
+  // Fills the table from the elements, if there are any. Keys are lost only if it ends up full.
+  virtual absl::Status Tally(const Hashing& hashing) = 0;
+  // `KeyTable::Find` for each element.
+  virtual absl::Status Find(const Hashing& hashing, int64_t missing, IndexWriter found) = 0;
+
+  // Marks the positions that pass the test; there may be none to try.
+  virtual absl::Status Mark(const Test& test, const Marks& marks) = 0;
+  // The marked positions in order, and after them the length.
+  virtual absl::Status ListMarked(const Marks& marks, IndexWriter positions) = 0;
+
   virtual absl::Status Gather(const RowGather& gather) = 0;
   virtual absl::Status Transpose(const Transposition& transposition) = 0;
   virtual absl::Status CopyRows(const RowCopy& copy) = 0;

@@ -6,6 +6,7 @@
 #ifndef RIFFLE_ENGINE_OPERATION_H_
 #define RIFFLE_ENGINE_OPERATION_H_
 
+#include <array>
 #include <functional>
 #include <string_view>
 #include <typeindex>
@@ -16,12 +17,15 @@
 #include "absl/status/statusor.h"
 #include "engine/backend.h"
 #include "engine/tensor.h"
+#include "proto/status.h"
 #include "riffle/v1/operations.pb.h"
 
 namespace riffle::engine {
 
 // In the order of the registered names. Trailing ones that a step does not have are left out.
-using Results = absl::InlinedVector<Tensor, 3>;
+using Results = absl::InlinedVector<Tensor, 4>;
+
+using Values = google::protobuf::RepeatedPtrField<v1::Value>;
 
 class Context {
  public:
@@ -44,6 +48,24 @@ class Context {
 
   absl::StatusOr<Tensor> Allocate(TensorType type) {
     return backend().workspace().Allocate(std::move(type));
+  }
+
+  // A copy of some numbers on the device.
+  template <class T>
+  absl::StatusOr<Tensor> Constant(std::span<const T> numbers) {
+    ASSIGN_OR_RETURN(Tensor tensor, Allocate({DtypeOf<T>(), {std::ssize(numbers)}}));
+    if (!backend().workspace().dry() && !numbers.empty())
+      RETURN_IF_ERROR(backend().Upload(std::array{std::as_bytes(numbers)}, tensor.data()));
+    return tensor;
+  }
+
+  // Does nothing for a count of zero.
+  absl::Status ForEach(int64_t count, const Action& action) {
+    return count == 0 ? absl::OkStatus() : backend().ForEach(count, action);
+  }
+  absl::StatusOr<std::optional<int64_t>> FindFirst(int64_t count, const Fault& fault) {
+    if (count == 0) return std::nullopt;
+    return backend().FindFirst(count, fault);
   }
 
   // Nothing, if nobody wants the result.

@@ -13,7 +13,8 @@ struct CpuTuning {
   int64_t grain = 1 << 16;
   // Up to this k, selection goes by each group's best key.
   int64_t grouped_k = 1 << 16;
-  // For a larger k, the longest segment that is partitioned whole rather than narrowed first.
+  // For a larger k or a quantile, the longest segment that is taken whole rather than narrowed
+  // first.
   int64_t direct_length = 1 << 12;
 };
 
@@ -37,6 +38,8 @@ struct CudaTuning {
   double sample_margin = 5;
   // The words that one block sorts before merging takes over: a power of two, at most 2048.
   int64_t merge_tile = 2048;
+  // The most 32-bit keys that a block ranks in its registers; at most 2^15.
+  int64_t held_length = 1 << 15;
 
   // The longest segments that are sorted in registers (at most 256), and in shared memory (a power
   // of two from 256 to 8192, if the card has that much).
@@ -51,9 +54,25 @@ struct CudaTuning {
   int64_t radix_length = 2048;
 };
 
+// Distinct keys are found by hashing if there are enough elements, and few enough keys.
+struct HashTuning {
+  int64_t least_elements = 1 << 14;
+  int64_t most_keys = 1 << 22;
+  double most_keys_an_element = 0.125;
+  // A small table is sparse, which shortens probes. A large one is dense, to stay in the cache.
+  double sparse_slots_a_key = 4;
+  double dense_slots_a_key = 1.6;
+  int64_t most_sparse_slots = 1 << 20;
+};
+
 struct Tuning {
   CpuTuning cpu;
   CudaTuning cuda;
+  HashTuning hash;
+  // The margin of a bracket around a quantile, in standard deviations.
+  double rank_margin = 4;
+  // Quantiles of segments that are shorter than this on average come from a sort.
+  int64_t ranked_length = 256;
   // Key and position share a 64-bit word when they need no more bits than this, else 128 bits.
   int narrow_word_bits = 64;
   // Fill new memory with a pattern, so that a byte that was never written shows.

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <bit>
+#include <charconv>
 #include <cmath>
 #include <cstdlib>
 
@@ -34,6 +35,11 @@ std::string Quote(std::string_view text) {
   // Never cut inside a UTF-8 sequence.
   while (shown > 0 && shown < text.size() && (text[shown] & 0xc0) == 0x80) --shown;
   return Text("\"", Escape(text.substr(0, shown)), shown < text.size() ? "...\"" : "\"");
+}
+
+std::string Exactly(double number) {
+  std::array<char, 32> text;
+  return {text.data(), std::to_chars(text.begin(), text.end(), number).ptr};
 }
 
 std::string FormatBytes(int64_t bytes) {

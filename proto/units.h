@@ -8,6 +8,7 @@
 namespace riffle {
 
 using uint128_t = __uint128_t;
+using int128_t = __int128_t;
 
 // Calls `visit` with a zero of the unsigned type that has `bytes` bytes, from 1 to 8.
 template <class Visitor>

@@ -34,7 +34,8 @@ stage=build/bundle/riffle
 rm -rf "$stage"
 mkdir -p "$stage"/{bin,lib,python/riffle} dist
 cp build/bin/* "$stage/bin"
-cp client/python/riffle/{*.py,*.pyi,py.typed} build/abi3/python/riffle/_native.abi3.so "$stage/python/riffle"
+tar -c --exclude=__pycache__ -C client/python riffle | tar -x -C "$stage/python"
+cp build/abi3/python/riffle/_native.abi3.so "$stage/python/riffle"
 cp -r build/stubs docs examples pyproject.toml README.md scripts/bundle/* "$stage"
 tar -c --exclude='*.c[cu]' --exclude='*.h' --exclude=__pycache__ tests | tar -x -C "$stage"
 

@@ -1,12 +1,12 @@
 #include "client/cli/cells.h"
 
 #include <array>
-#include <bit>
 #include <charconv>
 #include <cmath>
 #include <cstring>
 
 #include "absl/time/time.h"
+#include "proto/halves.h"
 #include "proto/text.h"
 #include "proto/units.h"
 
@@ -26,14 +26,6 @@ std::string FloatText(Float value) {
   if (std::isinf(value)) return value < 0 ? "-Infinity" : "Infinity";
   std::array<char, 32> text{};
   return {text.data(), std::to_chars(text.begin(), text.end(), value).ptr};
-}
-
-float FromFloat16(uint16_t bits) {
-  // Shifted into a float, the exponent is too small by 112; all ones must stay all ones.
-  const uint32_t shifted = (bits & 0x7fffU) << 13;
-  const float magnitude = (bits & 0x7c00) == 0x7c00 ? std::bit_cast<float>(shifted | 0x7f800000)
-                                                    : std::bit_cast<float>(shifted) * 0x1p112F;
-  return (bits & 0x8000) != 0 ? -magnitude : magnitude;
 }
 
 template <class Float>
@@ -75,7 +67,7 @@ std::string CellText(const Tensor& tensor, int64_t position) {
     case Dtype::kFloat16:
       return FloatText(FromFloat16(Load<uint16_t>(tensor, position)));
     case Dtype::kBfloat16:
-      return FloatText(std::bit_cast<float>(uint32_t{Load<uint16_t>(tensor, position)} << 16));
+      return FloatText(FromBfloat16(Load<uint16_t>(tensor, position)));
     case Dtype::kFloat32:
       return FloatText(Load<float>(tensor, position));
     case Dtype::kFloat64:

@@ -1,54 +1,69 @@
-// The commands, apart from how their flags are parsed.
+// The families of commands, and the flags that several of them have.
 
 #ifndef RIFFLE_CLIENT_CLI_COMMANDS_H_
 #define RIFFLE_CLIENT_CLI_COMMANDS_H_
 
+#include <optional>
 #include <string>
-#include <vector>
 
-#include "client/cli/invocation.h"
+#include "client/cli/parser.h"
+#include "proto/status.h"
 
 namespace riffle::cli {
 
-// Each command reads the flags that it defines.
-struct Flags {
-  std::string input;
-  std::string second_input;
-  std::string offsets_input;
-  std::string values_path;
-  std::string indices_path;
-  std::string offsets_path;
-  std::string keys_path;
-  std::string name;
-  std::vector<std::string> names;
-  std::vector<std::string> keys;
-  int64_t k = 0;
-  std::optional<int64_t> axis;
-  bool flat = false;
-  bool smallest = false;
-  bool unsorted = false;
-  bool descending = false;
-  Side side = Side::kLeft;
-  Nans nans = Nans::kLast;
-  IndexDtype index_dtype = IndexDtype::kInt64;
+void AddSelectCommands(Parser& parser);
+void AddSortCommands(Parser& parser);
+void AddGroupCommands(Parser& parser);
+void AddServerCommands(Parser& parser);
+
+void DefineInput(Flags& flags, std::string& source, const std::string& name = "input");
+// "-o", or a flag for another result.
+Flag DefineOutput(Flags& flags, std::string& path, const std::string& flag = "-o,--output",
+                  const std::string& what = "the result");
+void DefineNans(Flags& flags, Nans& nans);
+void DefineIndexDtype(Flags& flags, IndexDtype& dtype);
+
+// An input, and which runs of it to treat separately.
+class RunsFlags {
+ public:
+  void Define(Flags& flags, Axis by_default, bool with_offsets);
+
+  // Sets the options' axis and offsets, and returns the input.
+  template <class Options>
+  absl::StatusOr<Tensor> Load(Invocation& invocation, Options& options) const {
+    options.axis = axis();
+    if constexpr (requires { options.offsets; }) {
+      if (!offsets_.empty()) {
+        ASSIGN_OR_RETURN(options.offsets, invocation.Load(offsets_));
+      }
+    }
+    return invocation.Load(input_);
+  }
+
+  const std::string& input() const { return input_; }
+  Axis axis() const { return flat_ ? kFlat : axis_; }
+
+ private:
+  std::string input_;
+  Axis axis_;
+  bool flat_ = false;
+  std::string offsets_;
 };
 
-absl::Status TopK(Invocation& invocation, const Flags& flags);
-absl::Status Kth(Invocation& invocation, const Flags& flags);
-absl::Status Sort(Invocation& invocation, const Flags& flags);
-absl::Status ArgSort(Invocation& invocation, const Flags& flags);
-absl::Status SortByKey(Invocation& invocation, const Flags& flags);
-absl::Status SortedOrder(Invocation& invocation, const Flags& flags);
-absl::Status SearchSorted(Invocation& invocation, const Flags& flags);
-absl::Status Take(Invocation& invocation, const Flags& flags);
-absl::Status TakeAlongAxis(Invocation& invocation, const Flags& flags);
+// Where values, their indices and their segments' offsets go.
+struct SelectedFlags {
+  void Define(Flags& flags, bool with_offsets);
+  absl::Status Deliver(Invocation& invocation, const Plan& plan,
+                       const Selected<Value>& selected) const;
 
-absl::Status Put(Invocation& invocation, const Flags& flags);
-absl::Status Get(Invocation& invocation, const Flags& flags);
-absl::Status List(Invocation& invocation, const Flags& flags);
-absl::Status Remove(Invocation& invocation, const Flags& flags);
-absl::Status Info(Invocation& invocation, const Flags& flags);
-absl::Status Health(Invocation& invocation, const Flags& flags);
+  std::string values;
+  std::string indices;
+  std::string offsets;
+};
+
+// A number, or else the source of a tensor. Nothing, for no text.
+absl::StatusOr<std::optional<Parameter>> LoadParameter(Invocation& invocation,
+                                                       const std::string& text);
 
 }  // namespace riffle::cli
 

@@ -76,6 +76,9 @@ absl::Status Invocation::Deliver(const Plan& plan, std::vector<Wanted> results) 
   const auto has_no_path = [](const Wanted& result) { return result.path.empty(); };
   const bool to_files = !std::ranges::all_of(results, has_no_path);
   if (to_files) std::erase_if(results, has_no_path);
+  const Shown hidden = flags_.format == Format::kJson ? Shown::kInText : Shown::kInJson;
+  if (!to_files)
+    std::erase_if(results, [&](const Wanted& result) { return result.shown == hidden; });
   std::vector<Output> outputs;
   for (const Wanted& result : results) {
     if (to_files && !result.path.ends_with(".npy")) {

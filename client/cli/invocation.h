@@ -20,11 +20,15 @@ struct CommonFlags {
   Format format = Format::kAuto;
 };
 
+// Text has columns of one length, so it may show other results than JSON does.
+enum class Shown : uint8_t { kAlways, kInText, kInJson };
+
 // A result, and the file that it goes to, if any.
 struct Wanted {
   std::string name;
   Operand value;
   std::string path;
+  Shown shown = Shown::kAlways;
 };
 
 class Invocation {

@@ -30,7 +30,7 @@ target_link_options(_native PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOUR
 
 file(MAKE_DIRECTORY ${package_dir})
 file(GLOB package_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/riffle
-  riffle/*.py riffle/*.pyi riffle/py.typed)
+  riffle/*.py riffle/*.pyi riffle/py.typed riffle/_operations)
 foreach(name ${package_files})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/riffle/${name} ${package_dir}/${name} SYMBOLIC)
 endforeach()

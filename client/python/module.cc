@@ -41,10 +41,13 @@ Argument ArgumentOf(nb::handle field, nb::handle value) {
   const auto name = nb::cast<std::string_view>(field);
   if (nb::isinstance<nb::bool_>(value)) return {name, nb::cast<bool>(value)};
   if (nb::isinstance<nb::int_>(value)) return {name, nb::cast<int64_t>(value)};
+  if (nb::isinstance<nb::float_>(value)) return {name, nb::cast<double>(value)};
+  if (nb::isinstance<nb::str>(value)) return {name, nb::cast<std::string>(value)};
   if (!nb::isinstance<nb::list>(value)) return {name, OperandOf(value)};
   if (std::vector<bool> flags; nb::try_cast(value, flags, /*convert=*/false))
     return {name, std::move(flags)};
-  if (Lengths numbers; nb::try_cast(value, numbers)) return {name, std::move(numbers)};
+  if (nb::isinstance<nb::int_>(value[0])) return {name, nb::cast<Lengths>(value)};
+  if (nb::isinstance<nb::float_>(value[0])) return {name, nb::cast<std::vector<double>>(value)};
   std::vector<Operand> operands;
   for (const nb::handle each : value) operands.push_back(OperandOf(each));
   return {name, std::move(operands)};

@@ -7,8 +7,11 @@
 #include <cstring>
 #include <numeric>
 
+#include "engine/cpu/hash.h"
+#include "engine/cpu/marks.h"
 #include "engine/cpu/move.h"
 #include "engine/cpu/parallel.h"
+#include "engine/cpu/ranks.h"
 #include "engine/cpu/select.h"
 #include "engine/cpu/sort.h"
 #include "proto/clock.h"
@@ -25,6 +28,7 @@ class CpuBackend final : public Backend {
       : tuning_(tuning), grain_(tuning.cpu.grain), workspace_(std::move(workspace)) {}
 
   Workspace& workspace() override { return workspace_; }
+  const Tuning& tuning() const override { return tuning_; }
 
   absl::Status Select(const Selection& selection) override {
     StartClock();
@@ -33,6 +37,27 @@ class CpuBackend final : public Backend {
   absl::Status Sort(const Sorting& sorting) override {
     StartClock();
     return cpu::Sort(sorting, tuning_, workspace_);
+  }
+  absl::Status Rank(const Ranking& ranking) override {
+    StartClock();
+    return cpu::Rank(ranking, tuning_, workspace_);
+  }
+  absl::StatusOr<int64_t> EstimateDistinct(const Hashing& hashing) override {
+    int64_t estimate = hashing.count;
+    RETURN_IF_ERROR(Do([&] { estimate = cpu::EstimateDistinct(hashing, grain_); }));
+    return estimate;
+  }
+  absl::Status Tally(const Hashing& hashing) override {
+    return Do([&] { cpu::Tally(hashing, grain_); });
+  }
+  absl::Status Find(const Hashing& hashing, int64_t missing, IndexWriter found) override {
+    return Do([&] { cpu::Find(hashing, missing, found, grain_); });
+  }
+  absl::Status Mark(const Test& test, const Marks& marks) override {
+    return Do([&] { cpu::Mark(test, marks, grain_); });
+  }
+  absl::Status ListMarked(const Marks& marks, IndexWriter positions) override {
+    return Do([&] { cpu::ListMarked(marks, positions, grain_); });
   }
   absl::Status Gather(const RowGather& gather) override {
     return Do([&] { cpu::Gather(gather, grain_); });

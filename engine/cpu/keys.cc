@@ -112,6 +112,37 @@ int64_t SplitAround(Word pivot, const Word* words, int64_t count, Word* HWY_REST
                                others + i - below);
 }
 
+template <class Key>
+int64_t Sift(const Key* keys, int64_t count, KeyBracket<Key, int64_t>& bracket,
+             Key* HWY_RESTRICT inside) {
+  const hn::ScalableTag<Key> tag;
+  const auto lanes = static_cast<int64_t>(hn::Lanes(tag));
+  const auto low = hn::Set(tag, bracket.low);
+  const auto high = hn::Set(tag, bracket.high);
+  KeyBracket<Key, int64_t> found{bracket.low, bracket.high};
+  int64_t i = 0;
+  for (; i + lanes <= count; i += lanes) {
+    const auto key = hn::LoadU(tag, keys + i);
+    const auto between = hn::And(hn::Lt(low, key), hn::Lt(key, high));
+    hn::StoreU(hn::Compress(key, between), tag, inside + found.kept);
+    found.kept += static_cast<int64_t>(hn::CountTrue(tag, between));
+    found.below += static_cast<int64_t>(hn::CountTrue(tag, hn::Lt(key, low)));
+    found.at_low += static_cast<int64_t>(hn::CountTrue(tag, hn::Eq(key, low)));
+    found.at_high += static_cast<int64_t>(hn::CountTrue(tag, hn::Eq(key, high)));
+  }
+  for (; i < count; ++i) {
+    inside[found.kept] = keys[i];
+    found.kept += found.low < keys[i] && keys[i] < found.high;
+    found.below += keys[i] < found.low;
+    found.at_low += keys[i] == found.low;
+    found.at_high += keys[i] == found.high;
+  }
+  bracket.below += found.below;
+  bracket.at_low += found.at_low;
+  if (found.low != found.high) bracket.at_high += found.at_high;
+  return found.kept;
+}
+
 int64_t RunLoop(const VectorLoop& loop) {
   return WithUnsigned(loop.width, [&]<class Bits>(Bits) HWY_ATTR -> int64_t {
     using Key = typename KeyEncoder<Bits>::Key;
@@ -128,6 +159,10 @@ int64_t RunLoop(const VectorLoop& loop) {
         Decode(*encode, static_cast<const Key*>(loop.from), loop.count,
                static_cast<Bits*>(loop.to));
         break;
+      case VectorLoop::kSift:
+        return Sift(static_cast<const Key*>(loop.from), loop.count,
+                    *static_cast<KeyBracket<Key, int64_t>*>(loop.others),
+                    static_cast<Key*>(loop.to));
       case VectorLoop::kSplit:
         return SplitAround(*static_cast<const Key*>(loop.setting),
                            static_cast<const Key*>(loop.from), loop.count,

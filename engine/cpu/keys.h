@@ -9,13 +9,14 @@
 #include <span>
 
 #include "engine/numeric/key_order.h"
+#include "engine/numeric/ranking.h"
 #include "proto/bytes.h"
 
 namespace riffle::engine::cpu {
 
 // Highway picks between plain functions, so these are one, which is told the types' widths.
 struct VectorLoop {
-  enum Kind : uint8_t { kEncode, kBestOfGroups, kDecode, kSplit };
+  enum Kind : uint8_t { kEncode, kBestOfGroups, kDecode, kSplit, kSift };
 
   Kind kind;
   int width;            // Of an element.
@@ -23,7 +24,7 @@ struct VectorLoop {
   const void* from;
   int64_t count;
   void* to;
-  void* others = nullptr;  // For kSplit.
+  void* others = nullptr;  // For kSplit; for kSift, the bracket.
   int64_t group = 0;       // For kBestOfGroups.
 };
 
@@ -69,6 +70,14 @@ int64_t Split(std::span<const Word> words, Word pivot, Word* lesser, Word* other
   } else {
     return SplitOneByOne(words, pivot, lesser, others);
   }
+}
+
+// Adds to the bracket's counts of the keys below it and at its ends. Copies those strictly between
+// to `inside`, which needs `kSplitSlack` more, and returns how many they are.
+template <class Key>
+int64_t SiftKeys(std::span<const Key> keys, KeyBracket<Key, int64_t>& bracket, Key* inside) {
+  return RunVectorLoop(
+      {VectorLoop::kSift, sizeof(Key), nullptr, keys.data(), std::ssize(keys), inside, &bracket});
 }
 
 // Calls visit(key, i) with the least key of the i-th run of `group` elements, in order. The last

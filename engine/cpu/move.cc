@@ -16,8 +16,8 @@ void GatherRows(const RowGather& gather, Size row_bytes, int64_t grain) {
       const std::byte* from = gather.from + row / gather.count * gather.length * row_bytes;
       for (int64_t i = row % gather.count; i < gather.count && row < end; ++i, ++row) {
         const int64_t index = gather.indices[i];
-        std::memcpy(gather.to + row * row_bytes,
-                    from + (index < 0 ? index + gather.length : index) * row_bytes, row_bytes);
+        std::memcpy(gather.to + row * row_bytes, from + Wrap(index, gather.length) * row_bytes,
+                    row_bytes);
       }
     }
   });

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -21,7 +22,7 @@ inline constexpr int64_t kSerial = int64_t{1} << 60;
 // that grain. `scratch_bytes` says what any segment up to a given length needs.
 absl::Status ForEachSegment(const Segments& segments, int64_t grain, Workspace& workspace,
                             absl::FunctionRef<int64_t(int64_t length)> scratch_bytes,
-                            absl::FunctionRef<void(int64_t, std::byte*, int64_t)> run);
+                            absl::FunctionRef<void(int64_t, std::span<std::byte>, int64_t)> run);
 
 }  // namespace riffle::engine::cpu
 

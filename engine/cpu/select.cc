@@ -215,9 +215,9 @@ absl::Status Select(const Selection& selection, const Tuning& tuning, Workspace&
             [&](int64_t length) {
               return ScratchWords(selection, length, tuning.cpu) * int64_t{sizeof(Word)};
             },
-            [&](int64_t segment, std::byte* scratch, int64_t grain) {
+            [&](int64_t segment, std::span<std::byte> scratch, int64_t grain) {
               SegmentSelector<Bits, Word>(selection, segment, tuning.cpu, encode, layout,
-                                          reinterpret_cast<Word*>(scratch), grain)
+                                          reinterpret_cast<Word*>(scratch.data()), grain)
                   .Run();
             });
       });

@@ -147,11 +147,12 @@ absl::Status Sort(const Sorting& sorting, const Tuning& tuning, Workspace& works
             [&](int64_t length) {
               return length * (sorting.wants_indices ? int64_t{sizeof(Word)} : key_bytes);
             },
-            [&](int64_t segment, std::byte* scratch, int64_t grain) {
+            [&](int64_t segment, std::span<std::byte> scratch, int64_t grain) {
               if (sorting.wants_indices) {
-                sorter.SortWithIndices(segment, layout, reinterpret_cast<Word*>(scratch), grain);
+                sorter.SortWithIndices(segment, layout, reinterpret_cast<Word*>(scratch.data()),
+                                       grain);
               } else {
-                sorter.SortValues(segment, reinterpret_cast<Key*>(scratch), grain);
+                sorter.SortValues(segment, reinterpret_cast<Key*>(scratch.data()), grain);
               }
             });
       });

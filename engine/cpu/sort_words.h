@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <span>
 
+#include "engine/numeric/integers.h"
 #include "engine/numeric/key_order.h"
 #include "engine/tuning.h"
 
@@ -28,7 +29,7 @@ Word SampleMedian(int64_t length, WordAt word_at) {
   constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
   std::array<Word, 1023> sample;
   for (uint64_t i = 0; i < sample.size(); ++i) {
-    sample[i] = word_at(static_cast<int64_t>(uint128_t{i * kGoldenRatio} * length >> 64));
+    sample[i] = word_at(static_cast<int64_t>(MultiplyHigh(i * kGoldenRatio, length)));
   }
   std::ranges::nth_element(sample, sample.begin() + sample.size() / 2);
   return sample[sample.size() / 2];

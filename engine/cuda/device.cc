@@ -73,11 +73,26 @@ class CudaBackend final : public Backend {
   }
 
   Workspace& workspace() override { return queue_.workspace(); }
+  const Tuning& tuning() const override { return queue_.tuning(); }
 
   absl::Status Select(const Selection& selection) override {
     return cuda::Select(queue_, selection);
   }
   absl::Status Sort(const Sorting& sorting) override { return cuda::Sort(queue_, sorting); }
+  absl::Status Rank(const Ranking& ranking) override { return cuda::Rank(queue_, ranking); }
+  absl::StatusOr<int64_t> EstimateDistinct(const Hashing& hashing) override {
+    return cuda::EstimateDistinct(queue_, hashing);
+  }
+  absl::Status Tally(const Hashing& hashing) override { return cuda::Tally(queue_, hashing); }
+  absl::Status Find(const Hashing& hashing, int64_t missing, IndexWriter found) override {
+    return cuda::Find(queue_, hashing, missing, found);
+  }
+  absl::Status Mark(const Test& test, const Marks& marks) override {
+    return cuda::Mark(queue_, test, marks);
+  }
+  absl::Status ListMarked(const Marks& marks, IndexWriter positions) override {
+    return cuda::ListMarked(queue_, marks, positions);
+  }
   absl::Status Gather(const RowGather& gather) override { return cuda::Gather(queue_, gather); }
   absl::Status Transpose(const Transposition& transposition) override {
     return cuda::Transpose(queue_, transposition);

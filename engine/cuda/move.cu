@@ -18,7 +18,7 @@ struct GatherUnit {
     const int64_t row = row_units == 1 ? i : Divide(i, row_units);
     const int64_t outer = gather.outer == 1 ? 0 : Divide(row, gather.count);
     const int64_t index = gather.indices[row - outer * gather.count];
-    const int64_t from = outer * gather.length + (index < 0 ? index + gather.length : index);
+    const int64_t from = outer * gather.length + Wrap(index, gather.length);
     reinterpret_cast<Unit*>(gather.to)[i] =
         reinterpret_cast<const Unit*>(gather.from)[(from - row) * row_units + i];
   }

@@ -14,6 +14,18 @@ absl::Status Select(Queue& queue, const Selection& selection);
 // sort/
 absl::Status Sort(Queue& queue, const Sorting& sorting);
 
+// ranks/
+absl::Status Rank(Queue& queue, const Ranking& ranking);
+
+// hash.cu
+absl::StatusOr<int64_t> EstimateDistinct(Queue& queue, const Hashing& hashing);
+absl::Status Tally(Queue& queue, const Hashing& hashing);
+absl::Status Find(Queue& queue, const Hashing& hashing, int64_t missing, IndexWriter found);
+
+// marks.cu
+absl::Status Mark(Queue& queue, const Test& test, const Marks& marks);
+absl::Status ListMarked(Queue& queue, const Marks& marks, IndexWriter positions);
+
 // move.cu
 absl::Status Gather(Queue& queue, const RowGather& gather);
 absl::Status Transpose(Queue& queue, const Transposition& transposition);

@@ -25,6 +25,11 @@ __device__ inline int Threads() { return static_cast<int>(blockDim.x); }
 __device__ inline int Lane() { return static_cast<int>(threadIdx.x % kWarp); }
 __device__ inline int Warp() { return static_cast<int>(threadIdx.x / kWarp); }
 
+// How many of a ballot's lanes come before this one.
+__device__ inline int CountBeforeLane(uint32_t lanes) {
+  return __popc(lanes & ((1U << Lane()) - 1));
+}
+
 template <class T>
 __device__ int BitWidth(T value) {
   if constexpr (sizeof(T) == 16) {
@@ -116,6 +121,15 @@ __device__ T BlockSumBefore(T value) {
   if (Lane() == kWarp - 1) warp_sums[Warp()] = running;
   __syncthreads();
   return running - value + WarpSum(Lane() < Warp() ? warp_sums[Lane()] : T{0});
+}
+
+template <class T>
+__device__ T BlockSum(T value) {
+  __shared__ T warp_sums[kWarp];
+  value = WarpSum(value);
+  if (Lane() == 0) warp_sums[Warp()] = value;
+  __syncthreads();
+  return WarpSum(Lane() * kWarp < Threads() ? warp_sums[Lane()] : T{0});
 }
 
 // The least and greatest of the values that a thread, or a block, has seen.

@@ -1,4 +1,5 @@
-// Element-by-element work, written once. A back end runs any `Action` or `Fault` over a range.
+// Element-by-element work, written once. A back end runs any `Action`, `Test` or `Fault` over a
+// range.
 
 #ifndef RIFFLE_ENGINE_NUMERIC_FUNCTORS_H_
 #define RIFFLE_ENGINE_NUMERIC_FUNCTORS_H_
@@ -7,11 +8,30 @@
 #include <cstdint>
 #include <variant>
 
+#include "engine/numeric/groups.h"
 #include "engine/numeric/integers.h"
 #include "engine/numeric/key_order.h"
+#include "engine/numeric/quantile.h"
+#include "engine/numeric/signed_zeros.h"
 #include "engine/numeric/take_along.h"
+#include "engine/numeric/threshold.h"
 
 namespace riffle::engine {
+
+// A variant of some functors, and of others for each width of element.
+template <class... Plain>
+struct OneOf {
+  template <template <class> class... ByWidth>
+  using Or = std::variant<Plain..., ByWidth<uint8_t>..., ByWidth<uint16_t>..., ByWidth<uint32_t>...,
+                          ByWidth<uint64_t>...>;
+};
+
+struct Fill {
+  ElementWriter to;
+  uint64_t bits;
+
+  RIFFLE_HOST_DEVICE void operator()(int64_t i) const { to.Set(i, bits); }
+};
 
 struct WidenIntegers {
   IntegerReader from;
@@ -60,10 +80,12 @@ struct Bisect {
   }
 };
 
-using Action =
-    std::variant<WidenIntegers, ShortenSegments, Bisect<uint8_t>, Bisect<uint16_t>,
-                 Bisect<uint32_t>, Bisect<uint64_t>, TakeAlong<uint8_t>, TakeAlong<uint16_t>,
-                 TakeAlong<uint32_t>, TakeAlong<uint64_t>, TakeAlong<uint128_t>>;
+using Action = OneOf<Fill, WidenIntegers, ShortenSegments, TakeAlong<uint128_t>, QuantileOfRanked,
+                     QuantileOfSorted, RestoreZero, BoundsToKeys, EmitListed,
+                     CountMarksBeforeSegment, DescribeSlot, NumberSlot, DescribeRun,
+                     InvertPermutation, ScatterGroups>::Or<Bisect, TakeAlong, JoinKeys>;
+
+using Test = OneOf<SlotIsTaken>::Or<KeyIsBetween, IsWithinBounds, StartsGroup>;
 
 struct IndexOutOfRange {
   IntegerReader indices;
@@ -97,8 +119,7 @@ struct OutOfOrder {
   }
 };
 
-using Fault = std::variant<IndexOutOfRange, OffsetOutOfLine, OutOfOrder<uint8_t>,
-                           OutOfOrder<uint16_t>, OutOfOrder<uint32_t>, OutOfOrder<uint64_t>>;
+using Fault = OneOf<IndexOutOfRange, OffsetOutOfLine, SegmentIsEmpty, HasBits>::Or<OutOfOrder>;
 
 }  // namespace riffle::engine
 

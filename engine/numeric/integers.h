@@ -15,6 +15,34 @@ RIFFLE_HOST_DEVICE int64_t Divide(int64_t value, int64_t divisor) {
   return static_cast<uint32_t>(value) / static_cast<uint32_t>(divisor);
 }
 
+RIFFLE_HOST_DEVICE uint64_t MultiplyHigh(uint64_t a, uint64_t b) {
+  return static_cast<uint64_t>(uint128_t{a} * b >> 64);
+}
+
+RIFFLE_HOST_DEVICE int CountOnes(uint64_t bits) {
+#ifdef __CUDA_ARCH__
+  return __popcll(bits);
+#else
+  return __builtin_popcountll(bits);
+#endif
+}
+
+// How many positions below `length` pass a test, given that those come first.
+template <class Test>
+RIFFLE_HOST_DEVICE int64_t CountLeading(int64_t length, Test passes) {
+  int64_t count = 0;
+  for (int64_t left = length; left > 0; left /= 2) {
+    const int64_t half = left - left / 2;
+    count += half & -static_cast<int64_t>(passes(count + half - 1));
+  }
+  return count;
+}
+
+// A negative index counts from the end.
+RIFFLE_HOST_DEVICE int64_t Wrap(int64_t index, int64_t length) {
+  return index < 0 ? index + length : index;
+}
+
 // Reads any integer dtype as int64. A uint64 that does not fit becomes the greatest int64.
 struct IntegerReader {
   const void* data = nullptr;

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "engine/numeric/host_device.h"
+#include "engine/numeric/integers.h"
 
 namespace riffle::engine {
 
@@ -28,6 +28,12 @@ struct Segments {
   RIFFLE_HOST_DEVICE int64_t BeginOf(int64_t i) const { return ragged ? offsets[i] : i * length; }
   RIFFLE_HOST_DEVICE int64_t LengthOf(int64_t i) const {
     return ragged ? ends[i] - offsets[i] : length;
+  }
+
+  // The segment that has the element at a position, if they lie end to end.
+  RIFFLE_HOST_DEVICE int64_t Holding(int64_t position) const {
+    if (!ragged) return Divide(position, length);
+    return CountLeading(count, [&](int64_t i) { return ends[i] <= position; });
   }
 };
 

@@ -56,8 +56,7 @@ struct TakeAlong {
       in_indices += place * dimension.index_stride;
       rest = outer;
     }
-    const int64_t index = indices[in_indices];
-    taken[i] = x[in_x + (index < 0 ? index + layout.length : index) * layout.axis_stride];
+    taken[i] = x[in_x + Wrap(indices[in_indices], layout.length) * layout.axis_stride];
   }
 };
 

@@ -27,6 +27,14 @@ absl::StatusOr<KeyOrder> OrderOf(const Tensor& keys, bool descending, bool nans_
   return KeyOrder{keys.type.dtype, descending, nans_first};
 }
 
+absl::StatusOr<int> PlaceAmong(std::string_view name, std::string_view given,
+                               std::initializer_list<std::string_view> names) {
+  const auto* found = given.empty() ? names.begin() : std::ranges::find(names, given);
+  if (found != names.end()) return static_cast<int>(found - names.begin());
+  return Invalid(name, " is ", Quote(given), "; it must be one of ",
+                 absl::StrJoin(names, ", ", absl::StreamFormatter()));
+}
+
 absl::StatusOr<IntegerReader> ReadIntegers(std::string_view name, const Tensor& tensor) {
   const Dtype dtype = tensor.type.dtype;
   if (!IsInteger(dtype)) {
@@ -39,6 +47,27 @@ absl::StatusOr<Dtype> IndexDtype(bool int32, int64_t length) {
   if (!int32) return Dtype::kInt64;
   if (length - 1 <= INT32_MAX) return Dtype::kInt32;
   return Invalid("index_dtype is int32, but indices go up to ", length - 1, "; use int64");
+}
+
+absl::Status CheckSameDtype(std::string_view name, const Tensor& x, std::string_view other_name,
+                            const Tensor& other) {
+  if (x.type.WithShape({}) == other.type.WithShape({})) return absl::OkStatus();
+  return Invalid(name, " has dtype ", x.type.dtype_name(), "; it must be that of ", other_name,
+                 ", ", other.type.dtype_name());
+}
+
+absl::StatusOr<PerRow> ReadPerRow(const Context& context, std::string_view name,
+                                  const v1::Value& value, const Shape& rows) {
+  const Tensor& tensor = context.operand(value);
+  if (KindOf(tensor.type.dtype) == DtypeKind::kComplex)
+    return Invalid(name, " has dtype ", tensor.type.dtype_name(), "; it must be real");
+  const Shape& shape = tensor.type.shape;
+  if (!shape.empty() && shape != rows && shape != Shape{ElementsOf(rows)} &&
+      context.lengths_are_exact()) {
+    return Invalid(name, " has shape ", ToString(shape),
+                   "; it must be one number, or one for each row: shape ", ToString(rows));
+  }
+  return PerRow{ReadElements(tensor), shape.empty() ? 0 : 1, true};
 }
 
 std::string ElementName(std::string_view name, const Shape& shape, int64_t position) {
@@ -60,14 +89,11 @@ absl::StatusOr<std::string> IntegerAt(Context& context, const Tensor& tensor, in
   return Text(static_cast<int64_t>(bits << unused_bits) >> unused_bits);
 }
 
-absl::StatusOr<IntegerReader> CheckIndices(Context& context, const Tensor& indices,
-                                           int64_t length) {
+absl::Status CheckIndices(Context& context, const Tensor& indices, int64_t length) {
   ASSIGN_OR_RETURN(const IntegerReader reader, ReadIntegers("indices", indices));
-  if (indices.type.elements() == 0) return reader;
-  ASSIGN_OR_RETURN(
-      const std::optional<int64_t> bad,
-      context.backend().FindFirst(indices.type.elements(), IndexOutOfRange{reader, length}));
-  if (!bad) return reader;
+  ASSIGN_OR_RETURN(const std::optional<int64_t> bad,
+                   context.FindFirst(indices.type.elements(), IndexOutOfRange{reader, length}));
+  if (!bad) return absl::OkStatus();
   ASSIGN_OR_RETURN(const std::string value, IntegerAt(context, indices, *bad));
   return Invalid(ElementName("indices", indices.type.shape, *bad), " is ", value,
                  ", out of range for an axis of length ", length);

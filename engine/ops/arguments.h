@@ -23,14 +23,47 @@ struct AxisSplit {
 // A negative axis counts from the last.
 absl::StatusOr<AxisSplit> SplitAt(const Shape& shape, int64_t axis);
 
+inline int64_t ElementsOf(const Shape& shape) { return TensorType{.shape = shape}.elements(); }
+
 inline Tensor Flattened(const Tensor& x) { return x.Reshaped({x.type.elements()}); }
 
-absl::StatusOr<KeyOrder> OrderOf(const Tensor& keys, bool descending, bool nans_first);
+absl::StatusOr<KeyOrder> OrderOf(const Tensor& keys, bool descending = false,
+                                 bool nans_first = false);
+
+// The enumerator that has the place of `given` among the names. The first is the default.
+absl::StatusOr<int> PlaceAmong(std::string_view name, std::string_view given,
+                               std::initializer_list<std::string_view> names);
+template <class Enum>
+absl::StatusOr<Enum> Choose(std::string_view name, std::string_view given,
+                            std::initializer_list<std::string_view> names) {
+  ASSIGN_OR_RETURN(const int place, PlaceAmong(name, given, names));
+  return static_cast<Enum>(place);
+}
 
 absl::StatusOr<IntegerReader> ReadIntegers(std::string_view name, const Tensor& tensor);
 
 // The dtype for indices below `length`.
 absl::StatusOr<Dtype> IndexDtype(bool int32, int64_t length);
+
+// For indices that only this plan sees.
+inline Dtype NarrowestIndexDtype(int64_t length) {
+  return length - 1 <= INT32_MAX ? Dtype::kInt32 : Dtype::kInt64;
+}
+
+inline IntegerReader ReadIndices(const Tensor& indices) {
+  return {indices.data(), WidthOf(indices.type.dtype)};
+}
+
+inline ElementReader ReadElements(const Tensor& x) { return {x.data(), ElementType(x.type.dtype)}; }
+inline ElementWriter WriteElements(const Tensor& x) { return {x.data(), WidthOf(x.type.dtype)}; }
+
+// Fails unless x has the other's dtype.
+absl::Status CheckSameDtype(std::string_view name, const Tensor& x, std::string_view other_name,
+                            const Tensor& other);
+
+// A parameter that is a number, or has one for each of the rows: in their shape, or flat.
+absl::StatusOr<PerRow> ReadPerRow(const Context& context, std::string_view name,
+                                  const v1::Value& value, const Shape& rows);
 
 inline IndexWriter WriteIndices(const Tensor& indices) {
   return {indices.data(), WidthOf(indices.type.dtype)};
@@ -43,7 +76,7 @@ std::string ElementName(std::string_view name, const Shape& shape, int64_t posit
 absl::StatusOr<std::string> IntegerAt(Context& context, const Tensor& tensor, int64_t position);
 
 // Fails, naming the first offender, unless every index is from -length to length - 1.
-absl::StatusOr<IntegerReader> CheckIndices(Context& context, const Tensor& indices, int64_t length);
+absl::Status CheckIndices(Context& context, const Tensor& indices, int64_t length);
 
 }  // namespace riffle::engine
 

@@ -2,8 +2,13 @@
 #define RIFFLE_ENGINE_OPS_GATHER_H_
 
 #include "engine/operation.h"
+#include "engine/ops/arguments.h"
 
 namespace riffle::engine {
+
+// NumPy's take, for integer indices that are known to be in range.
+absl::StatusOr<Tensor> TakeSlices(Context& context, const Tensor& x, const Tensor& indices,
+                                  const AxisSplit& split);
 
 // NumPy's take_along_axis, for integer indices that are known to be in range, and shapes that are
 // known to broadcast. The axis is not negative.

@@ -5,15 +5,6 @@
 namespace riffle::engine {
 namespace {
 
-absl::StatusOr<Tensor> Transposed(Context& context, const Tensor& x, int64_t outer, int64_t rows,
-                                  int64_t columns) {
-  if (!x || rows == 1 || columns == 1 || x.type.elements() == 0) return x;
-  ASSIGN_OR_RETURN(Tensor transposed, context.Allocate(x.type));
-  RETURN_IF_ERROR(context.backend().Transpose(
-      {x.data(), outer, rows, columns, WidthOf(x.type.dtype), transposed.data()}));
-  return transposed;
-}
-
 absl::Status DescribeBadOffset(Context& context, const Tensor& offsets, int64_t position,
                                int64_t length) {
   ASSIGN_OR_RETURN(const std::string value, IntegerAt(context, offsets, position));
@@ -28,9 +19,18 @@ absl::Status DescribeBadOffset(Context& context, const Tensor& offsets, int64_t 
 
 }  // namespace
 
+absl::StatusOr<Tensor> Transposed(Context& context, const Tensor& x, int64_t outer, int64_t rows,
+                                  int64_t columns) {
+  if (!x || rows == 1 || columns == 1 || x.type.elements() == 0) return x;
+  ASSIGN_OR_RETURN(Tensor transposed, context.Allocate(x.type));
+  RETURN_IF_ERROR(context.backend().Transpose(
+      {x.data(), outer, rows, columns, WidthOf(x.type.dtype), transposed.data()}));
+  return transposed;
+}
+
 absl::StatusOr<Runs> Runs::Of(Context& context, const Shape& shape, const v1::Along& along) {
   Runs runs;
-  runs.shape_ = along.flat() ? Shape{TensorType{.shape = shape}.elements()} : shape;
+  runs.shape_ = along.flat() ? Shape{ElementsOf(shape)} : shape;
   if (along.has_offsets() && shape.size() != 1) {
     return Invalid("offsets split a 1-D input, but its shape is ", ToString(shape));
   }
@@ -70,6 +70,7 @@ Shape Runs::ShapeWith(int64_t length) const {
 }
 
 Shape Runs::ShapeWithoutAxis() const {
+  if (segments_.ragged) return {segments_.count};
   Shape shape = shape_;
   shape.erase(shape.begin() + split_.axis);
   return shape;

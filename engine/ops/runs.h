@@ -11,6 +11,10 @@
 
 namespace riffle::engine {
 
+// Turns each of `outer` matrices. The result keeps x's shape.
+absl::StatusOr<Tensor> Transposed(Context& context, const Tensor& x, int64_t outer, int64_t rows,
+                                  int64_t columns);
+
 class Runs {
  public:
   // Checks the axis or the offsets against a tensor's shape.
@@ -21,7 +25,7 @@ class Runs {
   // In the shape of the results.
   int axis() const { return split_.axis; }
 
-  // The shape with another length along the axis, and without the axis.
+  // The shape with another length along the axis, and with one element for each run.
   Shape ShapeWith(int64_t length) const;
   Shape ShapeWithoutAxis() const;
 

@@ -8,21 +8,18 @@ namespace riffle::engine {
 namespace {
 
 template <class Bits>
-absl::Status Search(Backend& backend, const Tensor& sorted, const Tensor& x, KeyOrder order,
+absl::Status Search(Context& context, const Tensor& sorted, const Tensor& x, KeyOrder order,
                     bool right, const Tensor& places) {
   const KeyEncoder<Bits> encode(order);
   const int64_t length = sorted.type.elements();
-  if (length > 0) {
-    ASSIGN_OR_RETURN(const std::optional<int64_t> bad,
-                     backend.FindFirst(length, OutOfOrder<Bits>{encode, sorted.data<Bits>()}));
-    if (bad) {
-      return Invalid("sorted[", *bad, "] belongs before sorted[", *bad - 1, "]; it must be ",
-                     order.descending ? "descending" : "ascending", ", with any NaNs ",
-                     order.nans_first ? "first" : "last");
-    }
+  ASSIGN_OR_RETURN(const std::optional<int64_t> bad,
+                   context.FindFirst(length, OutOfOrder<Bits>{encode, sorted.data<Bits>()}));
+  if (bad) {
+    return Invalid("sorted[", *bad, "] belongs before sorted[", *bad - 1, "]; it must be ",
+                   order.descending ? "descending" : "ascending", ", with any NaNs ",
+                   order.nans_first ? "first" : "last");
   }
-  if (x.type.elements() == 0) return absl::OkStatus();
-  return backend.ForEach(x.type.elements(),
+  return context.ForEach(x.type.elements(),
                          Bisect<Bits>{encode, sorted.data<Bits>(), length, x.data<Bits>(), right,
                                       WriteIndices(places)});
 }
@@ -32,15 +29,12 @@ absl::StatusOr<Results> SearchSorted(Context& context, const v1::SearchSorted& s
   const Tensor& x = context.operand(step.x());
   if (sorted.type.rank() != 1)
     return Invalid("sorted has shape ", ToString(sorted.type.shape), "; it must be 1-D");
-  if (x.type.WithShape({}) != sorted.type.WithShape({})) {
-    return Invalid("x has dtype ", x.type.dtype_name(), "; it must be that of sorted, ",
-                   sorted.type.dtype_name());
-  }
+  RETURN_IF_ERROR(CheckSameDtype("x", x, "sorted", sorted));
   ASSIGN_OR_RETURN(const KeyOrder order, OrderOf(sorted, step.descending(), step.nans_first()));
   ASSIGN_OR_RETURN(const Dtype dtype, IndexDtype(step.int32_indices(), sorted.type.elements() + 1));
   ASSIGN_OR_RETURN(Tensor places, context.Allocate({dtype, x.type.shape}));
   RETURN_IF_ERROR(WithUnsigned(WidthOf(x.type.dtype), [&]<class Bits>(Bits) {
-    return Search<Bits>(context.backend(), sorted, x, order, step.right(), places);
+    return Search<Bits>(context, sorted, x, order, step.right(), places);
   }));
   return Results{std::move(places)};
 }

@@ -1,21 +1,12 @@
 // Stable sorts: of values, of indices, of a payload by keys, and of rows by several keys.
 
-#include <optional>
+#include "engine/ops/sort.h"
 
-#include "engine/operation.h"
 #include "engine/ops/gather.h"
-#include "engine/ops/runs.h"
 #include "proto/status.h"
 
 namespace riffle::engine {
-namespace {
 
-struct Sorted {
-  Tensor values;
-  Tensor indices;
-};
-
-// With no `index_dtype`, there are no indices.
 absl::StatusOr<Sorted> SortRuns(Context& context, const Tensor& x, const Runs& runs, KeyOrder order,
                                 bool wants_values, std::optional<Dtype> index_dtype) {
   const Shape shape = runs.ShapeWith(runs.segments().length);
@@ -43,10 +34,50 @@ absl::StatusOr<Sorted> SortRuns(Context& context, const Tensor& x, const Runs& r
   return sorted;
 }
 
-// For indices that only this plan sees.
-Dtype NarrowestIndexDtype(int64_t length) {
-  return IndexDtype(true, length).value_or(Dtype::kInt64);
+absl::StatusOr<Sorted> SortColumn(Context& context, const Tensor& x, KeyOrder order,
+                                  bool wants_values, std::optional<Dtype> index_dtype) {
+  ASSIGN_OR_RETURN(const Runs runs, Runs::Of(context, x.type.shape, {}));
+  return SortRuns(context, x, runs, order, wants_values, index_dtype);
 }
+
+absl::StatusOr<std::vector<Tensor>> KeyColumns(const Context& context, const Values& keys) {
+  if (keys.empty()) return Invalid("there are no keys; give at least one");
+  std::vector<Tensor> columns;
+  const Shape& first = context.operand(keys[0]).type.shape;
+  for (const v1::Value& key : keys) {
+    const Shape& shape = context.operand(key).type.shape;
+    if (shape.size() != 1)
+      return Invalid("key ", columns.size(), " has shape ", ToString(shape), "; it must be 1-D");
+    if (shape != first && context.lengths_are_exact())
+      return Invalid("key ", columns.size(), " has length ", shape[0], ", but key 0 has ",
+                     first[0]);
+    columns.push_back(context.operand(key).Reshaped(first));
+  }
+  return columns;
+}
+
+// Stable sorts by one key after another, the foremost last.
+absl::StatusOr<Sorted> SortRows(Context& context, std::span<const Tensor> columns,
+                                std::span<const KeyOrder> orders, bool wants_foremost,
+                                Dtype index_dtype) {
+  Sorted rows;
+  for (size_t i = columns.size(); i-- > 0;) {
+    Tensor key = columns[i];
+    if (rows.indices) {
+      ASSIGN_OR_RETURN(key, GatherAlong(context, key, rows.indices, 0));
+    }
+    const Dtype dtype = rows.indices ? NarrowestIndexDtype(key.type.elements()) : index_dtype;
+    ASSIGN_OR_RETURN(Sorted sorted,
+                     SortColumn(context, key, orders[i], i == 0 && wants_foremost, dtype));
+    if (rows.indices) {
+      ASSIGN_OR_RETURN(sorted.indices, GatherAlong(context, rows.indices, sorted.indices, 0));
+    }
+    rows = std::move(sorted);
+  }
+  return rows;
+}
+
+namespace {
 
 absl::StatusOr<Results> Sort(Context& context, const v1::Sort& step) {
   const Tensor& x = context.operand(step.x());
@@ -84,45 +115,21 @@ absl::StatusOr<Results> SortByKey(Context& context, const v1::SortByKey& step) {
   return results;
 }
 
-absl::Status CheckKeyColumns(const Context& context, const v1::SortedOrder& step) {
-  if (step.keys().empty()) return Invalid("there are no keys; give at least one");
+absl::StatusOr<Results> SortedOrder(Context& context, const v1::SortedOrder& step) {
+  ASSIGN_OR_RETURN(const std::vector<Tensor> columns, KeyColumns(context, step.keys()));
   if (!step.descending().empty() && step.descending_size() != step.keys_size()) {
     return Invalid("descending has ", step.descending_size(),
                    " entries; it must have one for each of the ", step.keys_size(), " keys");
   }
-  const Shape& first = context.operand(step.keys(0)).type.shape;
+  std::vector<KeyOrder> orders;
   for (int i = 0; i < step.keys_size(); ++i) {
-    const Shape& shape = context.operand(step.keys(i)).type.shape;
-    if (shape.size() != 1)
-      return Invalid("key ", i, " has shape ", ToString(shape), "; it must be 1-D");
-    if (shape != first && context.lengths_are_exact()) {
-      return Invalid("key ", i, " has length ", shape[0], ", but key 0 has ", first[0]);
-    }
+    const bool descending = !step.descending().empty() && step.descending(i);
+    ASSIGN_OR_RETURN(orders.emplace_back(), OrderOf(columns[i], descending, step.nans_first()));
   }
-  return absl::OkStatus();
-}
-
-// Stable sorts by one key after another, the foremost last.
-absl::StatusOr<Results> SortedOrder(Context& context, const v1::SortedOrder& step) {
-  RETURN_IF_ERROR(CheckKeyColumns(context, step));
-  const Shape shape = context.operand(step.keys(0)).type.shape;
-  ASSIGN_OR_RETURN(const Runs runs, Runs::Of(context, shape, {}));
-  ASSIGN_OR_RETURN(const Dtype wanted_dtype, IndexDtype(step.int32_indices(), shape[0]));
-  Tensor rows;
-  for (int i = step.keys_size() - 1; i >= 0; --i) {
-    Tensor key = context.operand(step.keys(i)).Reshaped(shape);
-    ASSIGN_OR_RETURN(
-        const KeyOrder order,
-        OrderOf(key, !step.descending().empty() && step.descending(i), step.nans_first()));
-    if (rows) {
-      ASSIGN_OR_RETURN(key, GatherAlong(context, key, rows, 0));
-    }
-    const Dtype dtype = rows ? NarrowestIndexDtype(shape[0]) : wanted_dtype;
-    ASSIGN_OR_RETURN(const Sorted sorted,
-                     SortRuns(context, key, runs, order, /*wants_values=*/false, dtype));
-    ASSIGN_OR_RETURN(rows, rows ? GatherAlong(context, rows, sorted.indices, 0) : sorted.indices);
-  }
-  return Results{std::move(rows)};
+  ASSIGN_OR_RETURN(const Dtype dtype, IndexDtype(step.int32_indices(), columns[0].type.elements()));
+  ASSIGN_OR_RETURN(Sorted rows,
+                   SortRows(context, columns, orders, /*wants_foremost=*/false, dtype));
+  return Results{std::move(rows.indices)};
 }
 
 const bool kRegistered = Register(Sort, {"values", "indices"}) &&

@@ -1,18 +1,14 @@
 // The slices of a tensor at given indices along an axis.
 
 #include "engine/operation.h"
-#include "engine/ops/arguments.h"
+#include "engine/ops/gather.h"
 #include "proto/status.h"
 
 namespace riffle::engine {
-namespace {
 
-absl::StatusOr<Results> Take(Context& context, const v1::Take& step) {
-  const Tensor x = step.flat() ? Flattened(context.operand(step.x())) : context.operand(step.x());
-  const Tensor& indices = context.operand(step.indices());
-  ASSIGN_OR_RETURN(const AxisSplit split, SplitAt(x.type.shape, step.flat() ? 0 : step.axis()));
-  ASSIGN_OR_RETURN(const IntegerReader reader, CheckIndices(context, indices, split.length));
-
+absl::StatusOr<Tensor> TakeSlices(Context& context, const Tensor& x, const Tensor& indices,
+                                  const AxisSplit& split) {
+  ASSIGN_OR_RETURN(const IntegerReader reader, ReadIntegers("indices", indices));
   Shape shape = x.type.shape;
   shape.insert(shape.erase(shape.begin() + split.axis), indices.type.shape.begin(),
                indices.type.shape.end());
@@ -26,6 +22,17 @@ absl::StatusOr<Results> Take(Context& context, const v1::Take& step) {
                                               .count = indices.type.elements(),
                                               .to = taken.data()}));
   }
+  return taken;
+}
+
+namespace {
+
+absl::StatusOr<Results> Take(Context& context, const v1::Take& step) {
+  const Tensor x = step.flat() ? Flattened(context.operand(step.x())) : context.operand(step.x());
+  const Tensor& indices = context.operand(step.indices());
+  ASSIGN_OR_RETURN(const AxisSplit split, SplitAt(x.type.shape, step.flat() ? 0 : step.axis()));
+  RETURN_IF_ERROR(CheckIndices(context, indices, split.length));
+  ASSIGN_OR_RETURN(Tensor taken, TakeSlices(context, x, indices, split));
   return Results{std::move(taken)};
 }
 

@@ -31,11 +31,11 @@ def main():
         has_gpu = info.device != "cpu" and importlib.util.find_spec("torch") is not None
         report.hardware = {"device": info.device_name, "cores": len(os.sched_getaffinity(0))}
         if has_gpu:
-            from . import gpu, selection, sorting
+            from . import gpu, groups, quantiles, selection, sorting
 
             with contextlib.closing(gpu.Timer(client)) as timer:
-                selection.run(report, client, timer)
-                sorting.run(report, client, timer)
+                for family in (selection, sorting, quantiles, groups):
+                    family.run(report, client, timer)
         else:
             print("(the kernel rows and the GPU peers need a GPU and PyTorch)")
         wire.run(report, server, has_gpu)

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import statistics
 import time
 
 import numpy as np
@@ -10,7 +11,7 @@ import riffle
 from support import Server, peak_memory_mib
 
 from .report import Row, wall_ms
-from .wire import K, normal, numpy_topk
+from .wire import JOBS, K, normal, numpy_topk, timed_numpy
 
 
 def _ratios(report):
@@ -24,15 +25,19 @@ def _ratios(report):
             report.add(Row(f"cpu/topk 2^24{label}", taken, peers={"NumPy": peer}, target=target))
 
 
-def _sort_ratios(report, ratios):
-    x = normal(1 << 24)
-    peers = {"sort": lambda: np.sort(x), "argsort": lambda: np.argsort(x, kind="stable")}
-    with riffle.start("cpu") as r:
-        for operation, ratio in ratios.items():
-            call = functools.partial(getattr(r, operation), x)
-            assert np.array_equal(call(), peers[operation]())
-            peer = wall_ms(peers[operation], 5 if operation == "sort" else 1)
-            name = f"cpu/{operation} 2^24, {len(os.sched_getaffinity(0))} cores"
+def _other_ratios(report, ratios):
+    for operation, ratio in ratios.items():
+        name = f"cpu/{operation} 2^24, {len(os.sched_getaffinity(0))} cores"
+        if not report.wants(name):
+            continue
+        make, options, *_ = JOBS[operation]
+        x = make(1 << 24)
+        peer, check = timed_numpy(operation, x)
+        if peer < 500:
+            peer = statistics.median(timed_numpy(operation, x)[0] for _ in range(5))
+        with riffle.start("cpu") as r:
+            call = functools.partial(getattr(r, operation), x, **options)
+            check(call())
             report.add(Row(name, wall_ms(call, 7), peers={"NumPy": peer}, target=peer / ratio))
 
 
@@ -45,14 +50,13 @@ def _idle_server(report):
 
 def run(report):
     cores = os.sched_getaffinity(0)
-    if len(cores) >= 16 and report.wants("cpu/sort"):
-        _sort_ratios(report, {"sort": 5})
+    if len(cores) >= 16:
+        _other_ratios(report, {"sort": 5})
     os.sched_setaffinity(0, sorted(cores)[:2])
     try:
         if report.wants("cpu/topk"):
             _ratios(report)
-        if report.wants("cpu/sort") or report.wants("cpu/argsort"):
-            _sort_ratios(report, {"sort": 1.2, "argsort": 8})
+        _other_ratios(report, {"sort": 1.2, "argsort": 8, "median": 8, "unique": 6})
         if report.wants("cpu/server ready, idle server"):
             _idle_server(report)
     finally:

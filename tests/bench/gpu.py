@@ -17,6 +17,7 @@ HARD_PATTERNS = (
     "half nan",
     "periodic",
 )
+OTHER_DTYPES = ("bfloat16", "float64", "uint8", "int32", "int64")
 
 
 def generate(shape, pattern="normal", dtype="float32"):
@@ -43,6 +44,26 @@ def generate(shape, pattern="normal", dtype="float32"):
         "periodic": lambda: (torch.arange(x.numel(), device="cuda") % 1024).reshape(shape).float(),
     }
     return make[pattern]().to(getattr(torch, dtype))
+
+
+def with_variants(report, family, title, shape, target, measure, published=None):
+    """A row on normal data, and then on other data, dtypes and sizes."""
+    rows, length = shape
+    variants = {
+        **{pattern: (shape, pattern) for pattern in HARD_PATTERNS},
+        **{dtype: (shape, "normal", dtype) for dtype in OTHER_DTYPES},
+        "odd length": ((rows, length - length // 7 | 1),),
+    }
+    names = {f"{family}-variants/{title} {label}": how for label, how in variants.items()}
+    names = {name: how for name, how in names.items() if report.wants(name)}
+    if not names and not report.wants(f"{family}/{title}"):
+        return
+    normal = measure(f"{family}/{title}", generate(shape))
+    normal.peers |= published or {}
+    normal.target = target
+    report.add(normal)
+    for name, how in names.items():
+        report.add_variant(measure(name, generate(*how)), normal)
 
 
 def _bytes_of(x):

@@ -48,6 +48,11 @@ class Report:
         figures = (_figure(row.riffle), row.unit, _figure(row.limit), _figure(row.target))
         self._print(row.name, *figures, verdict, peers)
 
+    def add_variant(self, row, normal):
+        """Other data may take three times as long as the normal row, and no longer than a peer."""
+        row.target = min([3 * normal.riffle, *row.peers.values()])
+        self.add(row)
+
     def save(self, path):
         rows = [{**dataclasses.asdict(row), "met": row.met} for row in self.rows]
         path.write_text(json.dumps({"hardware": self.hardware, "rows": rows}, indent=1) + "\n")

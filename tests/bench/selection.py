@@ -16,10 +16,9 @@ TABLE = (
     (65536, 1024, 32, 0.321, 0.16),
     (1 << 20, 128, 8, 1.256, 0.40),
 )
-OTHER_DTYPES = ("bfloat16", "float64", "uint8", "int32", "int64")
 
 
-def _measure(client, timer, name, x, k, repeats):
+def _measure(client, timer, name, x, k):
     resident = timer.put(x)
     values, indices = client.topk(resident, k)
     want = gpu.stable_order(x, descending=True)[..., :k]
@@ -28,29 +27,19 @@ def _measure(client, timer, name, x, k, repeats):
     return Row(
         name,
         timer.riffle_ms(lambda: client.topk(resident, k)),
-        peers={"PyTorch": timer.torch_ms(lambda: x.topk(k), repeats)},
+        peers={"PyTorch": timer.torch_ms(lambda: x.topk(k), 5)},
         limit=(resident.nbytes + values.nbytes + indices.nbytes) / gpu.BYTES_PER_MS,
     )
 
 
 def run(report, client, timer):
     for rows, length, k, best_kernel, target in TABLE:
-        title = f"{rows} x {length} k={k}"
-        shape = (rows, length)
-        variants = {
-            **{pattern: (shape, pattern) for pattern in gpu.HARD_PATTERNS},
-            **{dtype: (shape, "normal", dtype) for dtype in OTHER_DTYPES},
-            "odd length": ((rows, length - length // 7 | 1),),
-        }
-        names = {f"topk-variants/{title} {label}": how for label, how in variants.items()}
-        names = {name: how for name, how in names.items() if report.wants(name)}
-        if not names and not report.wants(f"topk/{title}"):
-            continue
-        normal = _measure(client, timer, f"topk/{title}", gpu.generate(shape), k, gpu.REPEATS)
-        normal.peers["best published"] = best_kernel
-        normal.target = target
-        report.add(normal)
-        for name, how in names.items():
-            row = _measure(client, timer, name, gpu.generate(*how), k, repeats=3)
-            row.target = min(3 * normal.riffle, row.peers["PyTorch"])
-            report.add(row)
+        gpu.with_variants(
+            report,
+            "topk",
+            f"{rows} x {length} k={k}",
+            (rows, length),
+            target,
+            lambda name, x, k=k: _measure(client, timer, name, x, k),
+            {"best published": best_kernel},
+        )

@@ -112,8 +112,7 @@ def _table(report, client, timer):
         for pattern in hard:
             variant = dataclasses.replace(job, pattern=pattern)
             row = _measure(client, timer, f"sort-variants/{title} {pattern}", variant, False)
-            row.target = min([3 * normal.riffle, *row.peers.values()])
-            report.add(row)
+            report.add_variant(row, normal)
 
 
 def run(report, client, timer):

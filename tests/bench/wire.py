@@ -7,6 +7,7 @@ import multiprocessing
 import socket
 import statistics
 import subprocess
+import time
 
 import numpy as np
 
@@ -61,30 +62,59 @@ def _topk(report, server, peers):
         report.add(Row(f"wire/topk 2^26 {transport}", taken, peers=times, target=peers and target))
 
 
-def _sorts(report, server, peers):
-    x = normal(LENGTH)
-    want = np.sort(x)
-    for operation, targets in (("sort", (60, 25)), ("argsort", (90, 35))):
-        times = {}
-        if operation == "sort":
-            times["NumPy"] = wall_ms(lambda: np.sort(x), 1)
-        if peers:
-            import torch
-
-            on_gpu = functools.partial(getattr(torch, operation), stable=True)
-            times["own GPU"] = wall_ms(
-                lambda f=on_gpu: _fetch_first(f(torch.from_numpy(x).cuda())), 3
-            )
-        for transport, target in zip(("tcp", "unix"), targets, strict=True):
-            with riffle.connect(getattr(server, transport)) as r:
-                call = functools.partial(getattr(r, operation), x)
-                assert np.array_equal(call() if operation == "sort" else x[call()], want)
-                name = f"wire/{operation} 2^26 {transport}"
-                report.add(Row(name, wall_ms(call, 7), peers=times, target=peers and target))
+def pooled_keys(length):
+    return np.random.default_rng().integers(0, 1 << 20, length) * 0x1E3779B97F4A7C15
 
 
-def _fetch_first(result):
-    return (result[0] if isinstance(result, tuple) else result).cpu().numpy()
+EVERYTHING = {"return_inverse": True, "return_counts": True}
+# For each operation: its input, Riffle's options, and the same in NumPy and on a PyTorch tensor.
+JOBS = {
+    "sort": (normal, {}, np.sort, lambda t: [t.sort(stable=True).values]),
+    "argsort": (normal, {}, lambda x: x.argsort(kind="stable"), lambda t: [t.argsort(stable=True)]),
+    "median": (normal, {}, np.median, lambda t: [t.median()]),
+    "unique": (
+        pooled_keys,
+        {"want": ("inverse_indices", "counts")},
+        lambda x: np.unique(x, **EVERYTHING),
+        lambda t: t.unique(**EVERYTHING),
+    ),
+}
+# Over TCP and over a Unix socket.
+TARGETS = {"sort": (60, 25), "argsort": (90, 35), "median": (17, 8), "unique": (110, 45)}
+
+
+def timed_numpy(operation, x):
+    """NumPy's time, once, and a check of a result against NumPy's."""
+    start = time.perf_counter()
+    want = JOBS[operation][2](x)
+    taken = (time.perf_counter() - start) * 1e3
+
+    def check(got):
+        if operation == "median":
+            assert np.float32(got) == want
+        elif operation == "unique":
+            assert all(map(np.array_equal, (got.values, *got[2:]), want))
+        else:
+            assert np.array_equal(got, want)
+
+    return taken, check
+
+
+def _operation(operation, report, server, peers):
+    make, options, _, on_gpu = JOBS[operation]
+    x = make(LENGTH)
+    times = {}
+    times["NumPy"], check = timed_numpy(operation, x)
+    if peers:
+        import torch
+
+        times["own GPU"] = wall_ms(lambda: [t.cpu() for t in on_gpu(torch.from_numpy(x).cuda())], 3)
+    for transport, target in zip(("tcp", "unix"), TARGETS[operation], strict=True):
+        with riffle.connect(getattr(server, transport)) as r:
+            call = functools.partial(getattr(r, operation), x, **options)
+            check(call())
+            name = f"wire/{operation} 2^26 {transport}"
+            report.add(Row(name, wall_ms(call, 7), peers=times, target=peers and target))
 
 
 def _raw_tcp(x, connections):
@@ -218,7 +248,7 @@ def run(report, server, has_gpu):
         _host_memory(report, server)
     parts = {
         ("wire/topk",): _topk,
-        ("wire/sort", "wire/argsort"): _sorts,
+        **{(f"wire/{name}",): functools.partial(_operation, name) for name in JOBS},
         ("wire/put", "wire/get"): _put_and_get,
         ("wire/small calls",): _small_calls,
     }

@@ -41,6 +41,11 @@ class Huge : public Served {
     EXPECT_EQ(Fetch(Must(client().TopK(x, {.k = 1, .offsets = offsets})).indices),
               (std::vector<int64_t>{0, tail, tail + 2}));
     EXPECT_TRUE(IsInvalid(client().TopK(x, {.index_dtype = IndexDtype::kInt32}), "use int64"));
+
+    const Tensor ends = Must(client().Quantile(x, {0, 0.5, 1}));
+    EXPECT_TRUE(SameBytes(Must(client().Get(ends)), Tensor::View(std::vector{2.0, 5.0, 9.0})));
+    EXPECT_EQ(Fetch(Must(client().Threshold(x, {.low = 6})).indices),
+              (std::vector<int64_t>{tail, tail + 2, tail + 3}));
   }
 };
 

@@ -120,7 +120,8 @@ TEST_P(Select, TheWorstValueIsNeverTakenForPadding) {
 }
 
 TEST_P(Select, LengthsOnBothSidesOfEveryThreshold) {
-  const auto& [cpu, cuda, word_bits, poison] = tuning();
+  const engine::CpuTuning& cpu = tuning().cpu;
+  const engine::CudaTuning& cuda = tuning().cuda;
   std::set<int64_t> lengths = {cuda.tiny_length,
                                128,
                                256,

@@ -8,7 +8,6 @@ namespace riffle::test {
 namespace {
 
 Nans AnyNans() { return Coin() ? Nans::kFirst : Nans::kLast; }
-IndexDtype AnyIndexDtype() { return Coin() ? IndexDtype::kInt32 : IndexDtype::kInt64; }
 
 SortOptions AnyOptions(Axis axis) {
   return {.axis = axis, .descending = Coin(), .nans = AnyNans(), .index_dtype = AnyIndexDtype()};

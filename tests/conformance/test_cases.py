@@ -11,7 +11,7 @@ from support.model import assert_same
 
 FOLDER = Path(os.environ.get("RIFFLE_CASES") or Path(__file__).parents[3] / "shared" / "cases")
 INDEX = FOLDER / "index.json"
-OPERATIONS = ("topk", "sort", "argsort", "sort_by_key")
+OPERATIONS = ("topk", "sort", "argsort", "sort_by_key", "unique")
 CASES = json.loads(INDEX.read_text()) if INDEX.exists() else []
 
 
@@ -26,4 +26,4 @@ def test_outside_cases(r, operation):
         inputs = [arrays[f"in{i}"] for i in range(len(case["inputs"]))]
         want = tuple(arrays[f"out{i}"] for i in range(len(case["outputs"])))
         got = getattr(r, operation)(*inputs, **case["args"])
-        assert_same(got if isinstance(got, tuple) else (got,), want)
+        assert_same(got[: len(want)] if isinstance(got, tuple) else (got,), want)

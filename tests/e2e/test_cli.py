@@ -205,3 +205,37 @@ def test_a_closed_pipe_is_quiet_but_a_full_disk_is_not():
     assert (piped.returncode, piped.stderr) == (0, b"")
     full = subprocess.run(["bash", "-c", f"{command} >/dev/full"], capture_output=True)
     assert (full.returncode, b"No space left" in full.stderr) == (1, True)
+
+
+def test_quantiles():
+    assert run("median x.npy") == "values\nNaN\n"
+    assert run("median x.npy --skip-nans --format json") == '{"values":3.550000000745058}\n'
+    np.save("m.npy", np.arange(10).reshape(2, 5))
+    assert run("quantile m.npy -q 0.5,1") == "q,values\n0.5,4.5\n1,9\n"
+    assert run("quantile m.npy -q 0.6 --axis 1 --method higher") == "values\n3\n8\n"
+    assert "q[1] is 99; it must be from 0 to 1" in run("quantile m.npy -q 0.5,99", 2)
+    assert "is no number" in run("quantile m.npy -q half", 2)
+
+
+def test_threshold():
+    assert (
+        run("threshold x.npy --low=-inf --high 0.1")
+        == "segment,values,indices\n0,0.1,0\n0,-Infinity,3\n"
+    )
+    np.save("m.npy", [[1, 2], [3, 4]])
+    np.save("low.npy", [2, 3])
+    got = json.loads(run("threshold m.npy --low low.npy --format json"))
+    assert got == {"values": [2, 3, 4], "indices": [1, 0, 1], "offsets": [0, 1, 3]}
+
+
+def test_groups():
+    np.save("ids.npy", [7, 3, 7])
+    assert run("unique ids.npy") == "values,indices,counts\n3,1,1\n7,0,2\n"
+    assert json.loads(run("unique ids.npy --unsorted --format json"))["inverse_indices"] == [
+        0,
+        1,
+        0,
+    ]
+    assert run("group-by ids.npy") == "segment,order\n0,1\n1,0\n1,2\n"
+    run("unique ids.npy -o distinct.npy")
+    assert run("lookup distinct.npy ids.npy") == "indices\n1\n0\n1\n"

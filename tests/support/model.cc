@@ -9,9 +9,7 @@
 #include "tests/support/data.h"
 
 namespace riffle::test::model {
-namespace {
 
-// A long double holds every value of every dtype exactly.
 long double NumberAt(const Tensor& x, int64_t position) {
   const int width = WidthOf(x.dtype());
   uint64_t bits = 0;
@@ -40,6 +38,19 @@ long double NumberAt(const Tensor& x, int64_t position) {
       return with_sign;
   }
 }
+
+Tensor Pick(const Tensor& x, const std::vector<int64_t>& positions, const Shape& shape) {
+  const int width = WidthOf(x.dtype());
+  return Build(x.type().WithShape(shape), [&](int64_t i, std::byte* to) {
+    std::memcpy(to, &x.bytes()[positions[i] * width], width);
+  });
+}
+
+Dtype DtypeOf(IndexDtype index_dtype) {
+  return index_dtype == IndexDtype::kInt32 ? Dtype::kInt32 : Dtype::kInt64;
+}
+
+namespace {
 
 bool Precedes(long double a, long double b, bool descending, Nans nans) {
   if (std::isnan(a) || std::isnan(b))
@@ -83,17 +94,6 @@ struct Split {
   int64_t length = 0;
   int64_t inner = 1;
 };
-
-Tensor Pick(const Tensor& x, const std::vector<int64_t>& positions, const Shape& shape) {
-  const int width = WidthOf(x.dtype());
-  return Build(x.type().WithShape(shape), [&](int64_t i, std::byte* to) {
-    std::memcpy(to, &x.bytes()[positions[i] * width], width);
-  });
-}
-
-Dtype DtypeOf(IndexDtype index_dtype) {
-  return index_dtype == IndexDtype::kInt32 ? Dtype::kInt32 : Dtype::kInt64;
-}
 
 Selected<Tensor> RaggedTopK(const Tensor& x, const Tensor& offsets, const TopKOptions& options) {
   std::vector<int64_t> positions;

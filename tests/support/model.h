@@ -10,6 +10,11 @@
 
 namespace riffle::test::model {
 
+// A long double holds every value of every dtype exactly.
+long double NumberAt(const Tensor& x, int64_t position);
+Tensor Pick(const Tensor& x, const std::vector<int64_t>& positions, const Shape& shape);
+Dtype DtypeOf(IndexDtype index_dtype);
+
 Selected<Tensor> TopK(const Tensor& x, const TopKOptions& options);
 Selected<Tensor> Kth(const Tensor& x, const KthOptions& options);
 Selected<Tensor> Sort(const Tensor& x, const SortOptions& options);

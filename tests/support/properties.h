@@ -28,6 +28,8 @@ inline int64_t Between(int64_t least, int64_t most) {
 
 inline bool Coin() { return Between(0, 1) == 1; }
 
+inline IndexDtype AnyIndexDtype() { return Coin() ? IndexDtype::kInt32 : IndexDtype::kInt64; }
+
 template <class Choices>
 auto OneOf(const Choices& choices) {
   return choices[Between(0, std::ssize(choices) - 1)];

@@ -25,7 +25,8 @@ enum class Transport : uint8_t {
 enum class Thresholds : uint8_t {
   kDefault,
   kLowered,  // So that small inputs take every path.
-  kHostile,  // The same, with samples that often mislead and 128-bit words.
+  kHostile,  // The same, with samples that often mislead, hash tables that fill up, and 128-bit
+             // words.
 };
 
 struct Setting {

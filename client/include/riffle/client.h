@@ -67,6 +67,13 @@ class Client {
   // Each is a plan of one step; see plan.h. If any operand is resident, so are the results.
   absl::StatusOr<Selected<Tensor>> TopK(const Tensor& x, const TopKOptions& options) const;
   absl::StatusOr<Selected<Tensor>> Kth(const Tensor& x, const KthOptions& options) const;
+  absl::StatusOr<Tensor> Median(const Tensor& x, const MedianOptions& options = {}) const;
+  absl::StatusOr<Tensor> Quantile(const Tensor& x, double q,
+                                  const QuantileOptions& options = {}) const;
+  absl::StatusOr<Tensor> Quantile(const Tensor& x, std::vector<double> q,
+                                  const QuantileOptions& options = {}) const;
+  absl::StatusOr<Selected<Tensor>> Threshold(const Tensor& x,
+                                             const ThresholdOptions& options) const;
   absl::StatusOr<Tensor> Sort(const Tensor& x, const SortOptions& options = {}) const;
   absl::StatusOr<Tensor> ArgSort(const Tensor& x, const SortOptions& options = {}) const;
   absl::StatusOr<Selected<Tensor>> SortWithIndices(const Tensor& x,
@@ -77,6 +84,11 @@ class Client {
                                      const SortedOrderOptions& options = {}) const;
   absl::StatusOr<Tensor> SearchSorted(const Tensor& sorted, const Tensor& x,
                                       const SearchSortedOptions& options = {}) const;
+  absl::StatusOr<Distinct<Tensor>> Unique(const Tensor& x, const UniqueOptions& options = {}) const;
+  absl::StatusOr<Groups<Tensor>> GroupBy(const std::vector<Tensor>& keys,
+                                         IndexDtype index_dtype = IndexDtype::kInt64) const;
+  absl::StatusOr<Tensor> Lookup(const Tensor& dictionary, const Tensor& x,
+                                const LookupOptions& options = {}) const;
   absl::StatusOr<Tensor> Take(const Tensor& x, const Tensor& indices, Axis axis = 0) const;
   absl::StatusOr<Tensor> TakeAlongAxis(const Tensor& x, const Tensor& indices,
                                        Axis axis = -1) const;
@@ -127,8 +139,6 @@ class Client {
       : connection_(std::move(connection)) {}
 
   absl::StatusOr<Tensor> RunOne(const Plan& plan, Output output) const;
-  absl::StatusOr<Selected<Tensor>> RunSelected(const Plan& plan,
-                                               const Selected<Value>& values) const;
   absl::StatusOr<std::vector<Tensor>> ListNamed(const std::string& name) const;
 
   std::shared_ptr<internal::Connection> connection_;

@@ -12,103 +12,23 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
-#include "riffle/tensor.h"
+#include "riffle/arguments.h"
 
 namespace riffle {
 namespace internal {
 struct PlanState;
 }  // namespace internal
 
-// A result of one of a plan's steps.
-struct Value {
-  uint64_t plan_id = 0;
-  int step = 0;
-  std::string result;
-};
-
-using Operand = std::variant<Tensor, Value>;
-
-// An axis, negative from the last; or, as `kFlat`, the whole tensor in row-major order.
-using Axis = std::optional<int64_t>;
-inline constexpr Axis kFlat = std::nullopt;
-
-enum class Nans : uint8_t { kLast, kFirst };
-enum class IndexDtype : uint8_t { kInt64, kInt32 };
-
-struct TopKOptions {
-  int64_t k = 1;
-  Axis axis = -1;
-  bool largest = true;
-  // If false, results come in index order.
-  bool sorted = true;
-  Nans nans = Nans::kLast;
-  // n + 1 non-decreasing positions, from 0 to the length, split a 1-D input into segments. A short
-  // segment gives all it has, and indices are positions in the whole input.
-  std::optional<Operand> offsets;
-  IndexDtype index_dtype = IndexDtype::kInt64;
-};
-
-struct KthOptions {
-  // From 1; negative to count from the largest.
-  int64_t k = 1;
-  Axis axis = -1;
-  Nans nans = Nans::kLast;
-  IndexDtype index_dtype = IndexDtype::kInt64;
-};
-
-struct SortOptions {
-  Axis axis = -1;
-  bool descending = false;
-  Nans nans = Nans::kLast;
-  // As in TopKOptions.
-  std::optional<Operand> offsets;
-  IndexDtype index_dtype = IndexDtype::kInt64;
-};
-
-struct SortedOrderOptions {
-  // One for each key; or none, for all ascending.
-  std::vector<bool> descending;
-  Nans nans = Nans::kLast;
-  IndexDtype index_dtype = IndexDtype::kInt64;
-};
-
-enum class Side : uint8_t { kLeft, kRight };
-
-struct SearchSortedOptions {
-  // Whether to go before or after equal elements.
-  Side side = Side::kLeft;
-  // The order that the sorted tensor is in.
-  bool descending = false;
-  Nans nans = Nans::kLast;
-  IndexDtype index_dtype = IndexDtype::kInt64;
-};
-
-// T is Value in a plan, and Tensor from a client.
-template <class T>
-struct Selected {
-  T values;
-  T indices;
-  // Where each segment's results start, if the input had offsets.
-  std::optional<T> offsets;
-};
-
-template <class T>
-struct Keyed {
-  T keys;
-  T values;
-};
-
 // A field of an operation's message in operations.proto, such as "k" or "along.axis".
 struct Argument {
   std::string_view field;
-  std::variant<bool, int64_t, Operand, std::vector<bool>, std::vector<int64_t>,
-               std::vector<Operand>>
+  std::variant<bool, int64_t, double, std::string, Operand, std::vector<bool>, std::vector<int64_t>,
+               std::vector<double>, std::vector<Operand>>
       value;
 };
 
@@ -125,6 +45,13 @@ class Plan {
   Selected<Value> TopK(const Operand& x, const TopKOptions& options);
   // The last of the k smallest or, for a negative k, of the -k largest.
   Selected<Value> Kth(const Operand& x, const KthOptions& options);
+  // Exact, and without overflow. With a list of q, the result's first axis is theirs.
+  Value Median(const Operand& x, const MedianOptions& options = {});
+  Value Quantile(const Operand& x, double q, const QuantileOptions& options = {});
+  Value Quantile(const Operand& x, std::vector<double> q, const QuantileOptions& options = {});
+  // The elements of each run that lie between the bounds, in index order.
+  Selected<Value> Threshold(const Operand& x, const ThresholdOptions& options);
+
   // A stable sort, with the indices that the values came from. Only what is used is computed.
   Selected<Value> Sort(const Operand& x, const SortOptions& options = {});
   Value ArgSort(const Operand& x, const SortOptions& options = {});
@@ -137,6 +64,12 @@ class Plan {
   // error.
   Value SearchSorted(const Operand& sorted, const Operand& x,
                      const SearchSortedOptions& options = {});
+
+  Distinct<Value> Unique(const Operand& x, const UniqueOptions& options = {});
+  // For 1-D keys, the first foremost. The results suit `Take` and any operation's `offsets`.
+  Groups<Value> GroupBy(std::vector<Operand> keys, IndexDtype index_dtype = IndexDtype::kInt64);
+  // Each element's first position in a 1-D tensor of the same dtype, sorted or not.
+  Value Lookup(const Operand& dictionary, const Operand& x, const LookupOptions& options = {});
 
   // As NumPy's functions. An index out of range is an error.
   Value Take(const Operand& x, const Operand& indices, Axis axis = 0);

@@ -47,6 +47,13 @@ class Tensor {
     return View(values, {std::ranges::ssize(values)});
   }
 
+  // Owns a copy of one number, and has no axes.
+  template <class T>
+  static Tensor Scalar(T value) {
+    const auto owned = std::make_shared<const T>(value);
+    return {{DtypeOf<T>(), {}}, std::as_bytes(std::span(owned.get(), 1)), owned};
+  }
+
   const TensorType& type() const { return type_; }
   Dtype dtype() const { return type_.dtype; }
   const Shape& shape() const { return type_.shape; }

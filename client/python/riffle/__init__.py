@@ -19,7 +19,9 @@ from ._errors import (
     Unauthenticated,
     Unavailable,
 )
-from ._operations import Keyed, RaggedSelected, Selected
+from ._operations.base import RaggedSelected, Selected
+from ._operations.group import Distinct, Groups
+from ._operations.order import Keyed
 from ._plan import Plan, Value
 from ._resident import Resident
 from ._session import CallRecord, Progress, Trace
@@ -32,7 +34,9 @@ __all__ = [
     "CallRecord",
     "Client",
     "DeadlineExceeded",
+    "Distinct",
     "Error",
+    "Groups",
     "Info",
     "InvalidArgument",
     "Keyed",

@@ -1,11 +1,12 @@
 """Checks of arguments that only Python can get wrong. The server checks their values."""
 
+import contextlib
 import operator
 from collections.abc import Iterable
 from typing import Any, Literal, SupportsIndex, TypeAlias
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._errors import InvalidArgument
 
@@ -32,6 +33,21 @@ def flag(name: str, value: object) -> bool:
     raise InvalidArgument(f"{name} is {value!r}; it must be True or False")
 
 
+def numbers(name: str, value: ArrayLike) -> NDArray[np.float64]:
+    """One number, or a list of them."""
+    with contextlib.suppress(TypeError, ValueError):
+        array = np.asarray(value)
+        if array.ndim <= 1 and array.dtype.kind in "iuf":
+            return array.astype(np.float64)
+    raise InvalidArgument(f"{name} is {value!r}; it must be a number, or a list of numbers")
+
+
+def word(name: str, value: object) -> str:
+    if isinstance(value, str) and value and value.isprintable():
+        return value
+    raise InvalidArgument(f"{name} is {value!r}; it must be printable text, and not empty")
+
+
 def lengths(shape: ShapeLike) -> list[int]:
     parts = shape if isinstance(shape, Iterable) else (shape,)
     return [integer("a length of shape", length) for length in parts]
@@ -56,9 +72,3 @@ def timeout(seconds: float | None) -> float | None:
     if isinstance(seconds, (int, float, np.floating, np.integer)) and seconds >= 0:
         return float(seconds)
     raise InvalidArgument(f"timeout is {seconds!r}; it must be a number of seconds, or None")
-
-
-def tensor_name(name: object) -> str:
-    if isinstance(name, str) and name and name.isprintable():
-        return name
-    raise InvalidArgument(f"name is {name!r}; it must be printable text, and not empty")

@@ -13,7 +13,8 @@ from numpy.typing import DTypeLike, NDArray
 from . import _arguments as check
 from . import _arrays, _native, _resident
 from ._errors import InvalidArgument
-from ._operations import Operations, Selected
+from ._operations import Operations
+from ._operations.base import Selected
 from ._plan import Plan
 from ._resident import Resident
 from ._session import Endpoint, Progress, Session, Trace
@@ -132,7 +133,7 @@ class Client(BaseClient, Operations):
     def put(self, x: object, name: str | None = None) -> Resident:
         """Keeps a tensor on the server. A name replaces any tensor that had it."""
         session = self._session
-        name = "" if name is None else check.tensor_name(name)
+        name = "" if name is None else check.word("name", name)
         (kept,) = session.native.run(
             session.options(), _native.Plan(), [self._operand("x", x)], True, name
         )
@@ -144,7 +145,7 @@ class Client(BaseClient, Operations):
 
     def tensor(self, name: str) -> Resident:
         """The tensor that has this name now."""
-        found = self._session.native.find(self._session.options(), check.tensor_name(name))
+        found = self._session.native.find(self._session.options(), check.word("name", name))
         return Resident(self._session, found)
 
     def list(self) -> _Residents:

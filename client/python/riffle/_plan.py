@@ -46,7 +46,7 @@ class Steps(Operations):
             self._plan,
             operands,
             None if keep is None else check.flag("keep", keep),
-            "" if name is None else check.tensor_name(name),
+            "" if name is None else check.word("name", name),
         )
         return _rebuild(wanted, [_resident.from_tensor(self._session, t) for t in tensors[::-1]])
 
@@ -69,7 +69,7 @@ class Plan(Steps):
 
 def _leaves(tree: object) -> list[object]:
     if not isinstance(tree, (tuple, list, dict)):
-        return [tree]
+        return [] if tree is None else [tree]
     branches = tree.values() if isinstance(tree, dict) else tree
     return [leaf for branch in branches for leaf in _leaves(branch)]
 
@@ -78,6 +78,6 @@ def _rebuild(tree: Any, reversed_leaves: list[Any]) -> Any:
     if isinstance(tree, dict):
         return {key: _rebuild(branch, reversed_leaves) for key, branch in tree.items()}
     if not isinstance(tree, (tuple, list)):
-        return reversed_leaves.pop()
+        return None if tree is None else reversed_leaves.pop()
     branches = [_rebuild(branch, reversed_leaves) for branch in tree]
     return type(tree)(*branches) if hasattr(tree, "_fields") else type(tree)(branches)

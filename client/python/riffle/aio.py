@@ -65,6 +65,12 @@ class Client(_client.BaseClient):
 
     topk = _awaitable(_client.Client.topk)
     kth = _awaitable(_client.Client.kth)
+    median = _awaitable(_client.Client.median)
+    quantile = _awaitable(_client.Client.quantile)
+    threshold = _awaitable(_client.Client.threshold)
+    unique = _awaitable(_client.Client.unique)
+    group_by = _awaitable(_client.Client.group_by)
+    lookup = _awaitable(_client.Client.lookup)
     sort = _awaitable(_client.Client.sort)
     argsort = _awaitable(_client.Client.argsort)
     sort_by_key = _awaitable(_client.Client.sort_by_key)

@@ -10,12 +10,10 @@
 #ifndef RIFFLE_ENGINE_CUDA_SELECT_BRACKET_CUH_
 #define RIFFLE_ENGINE_CUDA_SELECT_BRACKET_CUH_
 
-#include <cmath>
-
 #include "engine/cuda/launch.cuh"
-#include "engine/cuda/sampling.cuh"
 #include "engine/cuda/words/narrow.cuh"
 #include "engine/cuda/words/quick_ceiling.cuh"
+#include "engine/numeric/sampling.h"
 
 namespace riffle::engine::cuda {
 
@@ -44,27 +42,6 @@ struct Bracket {
   int64_t length;  // Of the list that was sampled.
 };
 
-struct Sampling {
-  int samples;
-  float margin;     // In standard deviations.
-  bool keep_below;  // Whether the bracket starts at the least word.
-  uint64_t salt;
-
-  // How far from its expected value a count of samples may be. The constant covers small counts.
-  RIFFLE_HOST_DEVICE float Spread(float variance) const {
-    return margin * (sqrtf(variance) + margin / 3) + 1;
-  }
-
-  // What a bracket is expected to hold at most, for this rank (or any, if not `keep_below`).
-  int64_t Capacity(int64_t length, int64_t rank) const {
-    const double each = static_cast<double>(length) / samples;
-    const auto expected = static_cast<float>(keep_below ? static_cast<double>(rank + 1) / each : 0);
-    const float inside =
-        expected + (keep_below ? 1.25F * Spread(expected) : 2.5F * Spread(samples / 4.0F));
-    return static_cast<int64_t>((inside + Spread(inside)) * each) + 1;
-  }
-};
-
 template <class Feed, class Word = typename Feed::Codec::Word>
 struct DrawSample {
   Feed feed;
@@ -73,14 +50,11 @@ struct DrawSample {
   Bracket<Word>* brackets;
   KeptWords<Word> kept;
 
-  // One position from each of `samples` equal strata.
   __device__ void operator()(int64_t i) const {
     const int64_t list = Divide(i, sampling.samples);
     const uint64_t stratum = i - list * sampling.samples;
     const auto items = feed.ItemsAt(list);
-    const uint64_t width = kGreatest<uint64_t> / sampling.samples;
-    const uint64_t fraction = stratum * width + __umul64hi(Scramble(i, sampling.salt), width);
-    sample[i] = items.WordAt(items.first + __umul64hi(fraction, items.length()));
+    sample[i] = items.WordAt(items.first + sampling.PositionOf(list, stratum, items.length()));
     if (stratum > 0) return;
     brackets[list] = {.low = 0,
                       .high = kGreatest<Word>,
@@ -107,9 +81,9 @@ struct ChooseBracket {
     const int64_t list = sampling.keep_below ? blockIdx.x : blockIdx.x / 2;
     Bracket<Word>& bracket = brackets[list];
     const float share = static_cast<float>(ranks[list] + 1) / static_cast<float>(bracket.length);
-    const float expected = share * static_cast<float>(sampling.samples);
-    const float spread = sampling.Spread(expected * (1 - share));
-    const auto rank = static_cast<int>(floorf(upper ? expected + spread : expected - spread));
+    const int rank = sampling.EndRank(share, sampling.samples, upper);
+    const float spread =
+        sampling.Spread(share * (1 - share) * static_cast<float>(sampling.samples));
     if (rank < 0 || rank >= sampling.samples) return;
     const BlockItems<WordCodec<Word>> source{
         {{}, sample + list * sampling.samples, sampling.samples}};

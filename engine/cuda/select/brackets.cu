@@ -146,7 +146,7 @@ absl::Status SelectLast(Queue& queue, const InputFeed<Codec>& feed) {
   while (owned.kept.capacity > 2 * tuning.block_length) {
     const int64_t length = owned.kept.capacity;
     const Sampling sampling = SamplingFor(tuning, length, /*keep_below=*/false);
-    const int64_t capacity = sampling.Capacity(length, 0);
+    const int64_t capacity = sampling.Capacity(length);
     if (capacity > length / 2) break;
     ASSIGN_OR_RETURN(owned, KeepBracket(queue, owned.kept, lists, length, sampling, capacity));
   }

@@ -138,7 +138,7 @@ struct MoveByDigit {
       const uint32_t digit = part.Has(e) ? pass.DigitOf(part.bits[e]) : kDigits - 1;
       const unsigned peers = LanesWithDigit(digit);
       __syncwarp();
-      const uint32_t rank = counts[digit] + __popc(peers & ((1U << Lane()) - 1));
+      const uint32_t rank = counts[digit] + CountBeforeLane(peers);
       __syncwarp();
       if (peers >> Lane() == 1) counts[digit] = rank + 1;
       tags[e] = digit | rank << 16;

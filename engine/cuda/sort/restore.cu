@@ -101,7 +101,7 @@ struct ScanStripes {
             : values + segment.length() - (sum_before(kNans, stripes) - sum_before(kNans, stripe));
     const auto append = [](Bits*& run, Bits bits, bool belongs) {
       const unsigned lanes = __ballot_sync(kAllLanes, belongs);
-      if (belongs) run[__popc(lanes & ((1U << Lane()) - 1))] = bits;
+      if (belongs) run[CountBeforeLane(lanes)] = bits;
       run += __popc(lanes);
     };
     ForEach(segment, stripe, [&](Bits bits, bool, bool zero, bool nan) {

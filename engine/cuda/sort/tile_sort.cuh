@@ -8,8 +8,8 @@
 #ifndef RIFFLE_ENGINE_CUDA_SORT_TILE_SORT_CUH_
 #define RIFFLE_ENGINE_CUDA_SORT_TILE_SORT_CUH_
 
-#include "engine/cuda/sampling.cuh"
 #include "engine/cuda/sort/splitters.cuh"
+#include "engine/numeric/sampling.h"
 
 namespace riffle::engine::cuda {
 

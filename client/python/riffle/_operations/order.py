@@ -1,31 +1,14 @@
-"""Every operation, written once for clients and for plans."""
+"""Sorts, and moving elements by index."""
 
-import abc
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, NamedTuple, SupportsIndex, overload
+from typing import Any, Literal, NamedTuple, SupportsIndex
 
-import numpy as np
 from numpy.typing import DTypeLike
 
-from . import _arguments as check
-from . import _native
-from ._arguments import Nans, ShapeLike
-from ._errors import InvalidArgument
-
-
-class Selected(NamedTuple):
-    """Chosen elements and their positions: NumPy arrays, resident tensors or a plan's values."""
-
-    values: Any
-    indices: Any
-
-
-class RaggedSelected(NamedTuple):
-    """The same for segments; `offsets` says where each segment's results start."""
-
-    values: Any
-    indices: Any
-    offsets: Any
+from .. import _arguments as check
+from .._arguments import Nans, ShapeLike
+from .._errors import InvalidArgument
+from .base import Family, Selected, axis_fields
 
 
 class Keyed(NamedTuple):
@@ -42,110 +25,7 @@ def _direction(descending: bool, nans: Nans) -> dict[str, object]:
     }
 
 
-def _axis(axis: SupportsIndex | None, prefix: str = "") -> dict[str, object]:
-    if axis is None:
-        return {prefix + "flat": True}
-    return {prefix + "axis": check.integer("axis", axis)}
-
-
-class Operations(abc.ABC):
-    """One order underlies every operation.
-
-    It is stable in both directions, and -0.0 equals +0.0. All NaNs (and NaT) are equal, and go last
-    in both directions, or first with `nans="first"`. Values come back with the bits they had.
-    `axis=None` flattens.
-    """
-
-    @abc.abstractmethod
-    def _operand(self, name: str, x: object) -> _native.Tensor | _native.Value: ...
-
-    @abc.abstractmethod
-    def _step(self, operation: str, fields: dict[str, object], results: Sequence[str]) -> list[Any]:
-        """Runs or records one message of operations.proto."""
-
-    def _positions(self, name: str, x: object) -> _native.Tensor | _native.Value:
-        # NumPy takes an empty list for floats.
-        is_empty_list = isinstance(x, (list, tuple)) and not x
-        return self._operand(name, np.empty(0, np.int64) if is_empty_list else x)
-
-    def _along(self, axis: SupportsIndex | None, offsets: object) -> dict[str, object]:
-        if offsets is None:
-            return _axis(axis, "along.")
-        if axis not in (-1, 0, None):
-            raise InvalidArgument(f"axis is {axis!r}, but offsets split a 1-D input")
-        return {"along.offsets": self._positions("offsets", offsets)}
-
-    @overload
-    def topk(
-        self,
-        x: object,
-        k: SupportsIndex,
-        axis: SupportsIndex | None = ...,
-        largest: bool = ...,
-        sorted: bool = ...,
-        nans: Nans = ...,
-        offsets: None = ...,
-        index_dtype: DTypeLike = ...,
-    ) -> Selected: ...
-    @overload
-    def topk(
-        self,
-        x: object,
-        k: SupportsIndex,
-        axis: SupportsIndex | None = ...,
-        largest: bool = ...,
-        sorted: bool = ...,
-        nans: Nans = ...,
-        offsets: object = ...,
-        index_dtype: DTypeLike = ...,
-    ) -> RaggedSelected: ...
-    def topk(
-        self,
-        x: object,
-        k: SupportsIndex,
-        axis: SupportsIndex | None = -1,
-        largest: bool = True,
-        sorted: bool = True,
-        nans: Nans = "last",
-        offsets: object = None,
-        index_dtype: DTypeLike = "int64",
-    ) -> Selected | RaggedSelected:
-        """The first k of the sort along an axis, so ties go to the lowest index.
-
-        `sorted=False` gives them in index order. `offsets` (n + 1 non-decreasing positions, from 0
-        to the length) splits a 1-D input into segments; a short segment gives all it has, and
-        indices are positions in the whole input.
-        """
-        fields = {
-            "x": self._operand("x", x),
-            "k": check.integer("k", k),
-            "smallest": not check.flag("largest", largest),
-            "unsorted": not check.flag("sorted", sorted),
-            "nans_first": check.nans_first(nans),
-            "int32_indices": check.int32_indices(index_dtype),
-            **self._along(axis, offsets),
-        }
-        result = Selected if offsets is None else RaggedSelected
-        return result(*self._step("topk", fields, result._fields))
-
-    def kth(
-        self,
-        x: object,
-        k: SupportsIndex,
-        axis: SupportsIndex | None = -1,
-        nans: Nans = "last",
-        index_dtype: DTypeLike = "int64",
-    ) -> Selected:
-        """The last of the k smallest, k from 1; for a negative k, the last of the -k largest."""
-        fields = {
-            "x": self._operand("x", x),
-            "k": check.integer("k", k),
-            "nans_first": check.nans_first(nans),
-            "int32_indices": check.int32_indices(index_dtype),
-            **self._along(axis, None),
-        }
-        return Selected(*self._step("kth", fields, Selected._fields))
-
+class Order(Family):
     def sort(
         self,
         x: object,
@@ -269,14 +149,14 @@ class Operations(abc.ABC):
         fields = {
             "x": self._operand("x", x),
             "indices": self._positions("indices", indices),
-            **_axis(axis),
+            **axis_fields(axis),
         }
         return self._step(operation, fields, ("values",))[0]
 
     def concat(self, parts: Iterable[object], axis: SupportsIndex | None = 0) -> Any:
         """Tensors of one dtype joined along an axis, as `numpy.concatenate`."""
         operands = [self._operand(f"part {i}", part) for i, part in enumerate(parts)]
-        return self._step("concat", {"parts": operands, **_axis(axis)}, ("values",))[0]
+        return self._step("concat", {"parts": operands, **axis_fields(axis)}, ("values",))[0]
 
     def reshape(self, x: object, shape: ShapeLike) -> Any:
         """The same elements under another shape, in which one length may be -1."""

@@ -1,0 +1,126 @@
+// Commands that choose some elements, or a quantile.
+
+#include "client/cli/commands.h"
+
+namespace riffle::cli {
+namespace {
+
+struct TopK {
+  void Define(Flags& flags) {
+    runs.Define(flags, -1, /*with_offsets=*/true);
+    flags.Number<int64_t>("-k", options.k, "How many").Required();
+    flags.Switch("--smallest", smallest, "The k smallest instead");
+    flags.Switch("--unsorted", unsorted, "In index order, not best first");
+    DefineNans(flags, options.nans);
+    DefineIndexDtype(flags, options.index_dtype);
+    outputs.Define(flags, /*with_offsets=*/true);
+  }
+
+  absl::Status Run(Invocation& invocation) {
+    options.largest = !smallest;
+    options.sorted = !unsorted;
+    ASSIGN_OR_RETURN(const Tensor x, runs.Load(invocation, options));
+    Plan plan;
+    return outputs.Deliver(invocation, plan, plan.TopK(x, options));
+  }
+
+  RunsFlags runs;
+  TopKOptions options;
+  bool smallest = false;
+  bool unsorted = false;
+  SelectedFlags outputs;
+};
+
+struct Kth {
+  void Define(Flags& flags) {
+    runs.Define(flags, -1, /*with_offsets=*/false);
+    flags.Number<int64_t>("-k", options.k, "From 1; negative to count from the largest").Required();
+    DefineNans(flags, options.nans);
+    DefineIndexDtype(flags, options.index_dtype);
+    outputs.Define(flags, /*with_offsets=*/false);
+  }
+
+  absl::Status Run(Invocation& invocation) {
+    ASSIGN_OR_RETURN(const Tensor x, runs.Load(invocation, options));
+    Plan plan;
+    return outputs.Deliver(invocation, plan, plan.Kth(x, options));
+  }
+
+  RunsFlags runs;
+  KthOptions options;
+  SelectedFlags outputs;
+};
+
+struct Quantile {
+  void Define(Flags& flags) {
+    runs.Define(flags, kFlat, /*with_offsets=*/true);
+    if (!is_median) {
+      flags.Numbers("-q", q, "Each from 0 to 1").Required();
+      flags.Choice("--method", options.method, {"linear", "lower", "higher", "nearest", "midpoint"},
+                   "As NumPy's; by default linear");
+    }
+    flags.Switch("--skip-nans", options.skip_nans,
+                 "Leave NaNs out; otherwise one makes the result NaN");
+    DefineOutput(flags, output);
+  }
+
+  absl::Status Run(Invocation& invocation) {
+    ASSIGN_OR_RETURN(const Tensor x, runs.Load(invocation, options));
+    Plan plan;
+    if (is_median) {
+      return invocation.Deliver(
+          plan,
+          {{"values", plan.Median(x, {options.axis, options.skip_nans, options.offsets}), output}});
+    }
+    if (q.size() == 1)
+      return invocation.Deliver(plan, {{"values", plan.Quantile(x, q[0], options), output}});
+    const bool one_run = !options.offsets && (!options.axis || x.type().rank() == 1);
+    std::vector<Wanted> results = {{"values", plan.Quantile(x, q, options), output}};
+    if (one_run) results.insert(results.begin(), {"q", Tensor::View(q), "", Shown::kInText});
+    return invocation.Deliver(plan, std::move(results));
+  }
+
+  bool is_median = false;
+  RunsFlags runs;
+  std::vector<double> q;
+  QuantileOptions options;
+  std::string output;
+};
+
+struct Threshold {
+  void Define(Flags& flags) {
+    runs.Define(flags, -1, /*with_offsets=*/true);
+    flags.Text("--low", low, "The least to keep: a number, or a tensor with one for each row");
+    flags.Text("--high", high, "The greatest, likewise");
+    DefineIndexDtype(flags, options.index_dtype);
+    outputs.Define(flags, /*with_offsets=*/true);
+  }
+
+  absl::Status Run(Invocation& invocation) {
+    ASSIGN_OR_RETURN(const Tensor x, runs.Load(invocation, options));
+    ASSIGN_OR_RETURN(options.low, LoadParameter(invocation, low));
+    ASSIGN_OR_RETURN(options.high, LoadParameter(invocation, high));
+    Plan plan;
+    return outputs.Deliver(invocation, plan, plan.Threshold(x, options));
+  }
+
+  RunsFlags runs;
+  std::string low;
+  std::string high;
+  ThresholdOptions options;
+  SelectedFlags outputs;
+};
+
+}  // namespace
+
+void AddSelectCommands(Parser& parser) {
+  parser.Add<TopK>("topk", "The k largest along an axis, best first; ties go to the lowest index",
+                   "scores.npy -k 10 -o best.npy --indices at.npy");
+  parser.Add<Kth>("kth", "The k-th smallest along an axis", "latency.npy -k 1000");
+  parser.Add<Quantile>("median", "The exact median", "latency.npy", {.is_median = true});
+  parser.Add<Quantile>("quantile", "Exact quantiles", "latency.npy -q 0.5,0.99");
+  parser.Add<Threshold>("threshold", "The elements from one bound to another, in index order",
+                        "scores.npy --low 0.9");
+}
+
+}  // namespace riffle::cli

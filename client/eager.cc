@@ -1,0 +1,158 @@
+// Each operation as a call of its own.
+
+#include <tuple>
+
+#include "proto/status.h"
+#include "riffle/client.h"
+
+namespace riffle {
+namespace {
+
+template <class T>
+auto FieldsOf(Selected<T>& r) {
+  return std::tie(r.values, r.indices, r.offsets);
+}
+template <class T>
+auto FieldsOf(Keyed<T>& r) {
+  return std::tie(r.keys, r.values);
+}
+template <class T>
+auto FieldsOf(Distinct<T>& r) {
+  return std::tie(r.values, r.indices, r.inverse_indices, r.counts);
+}
+template <class T>
+auto FieldsOf(Groups<T>& r) {
+  return std::tie(r.order, r.offsets);
+}
+
+// Computes each of a step's results that is there.
+template <template <class> class Results>
+absl::StatusOr<Results<Tensor>> RunAll(const Client& client, const Plan& plan,
+                                       Results<Value> results) {
+  const auto wanted =
+      std::apply([](auto&... values) { return std::array{std::optional<Value>(values)...}; },
+                 FieldsOf(results));
+  std::vector<Output> outputs;
+  for (const std::optional<Value>& value : wanted) {
+    if (value) outputs.emplace_back(*value);
+  }
+  ASSIGN_OR_RETURN(std::vector<Tensor> tensors, client.Run(plan, outputs));
+  auto value = wanted.begin();
+  auto tensor = tensors.begin();
+  const auto fill = [&](auto& field) {
+    if (*value++) field = std::move(*tensor++);
+  };
+  Results<Tensor> computed;
+  std::apply([&](auto&... fields) { (fill(fields), ...); }, FieldsOf(computed));
+  return computed;
+}
+
+}  // namespace
+
+absl::StatusOr<Selected<Tensor>> Client::TopK(const Tensor& x, const TopKOptions& options) const {
+  Plan plan;
+  return RunAll(*this, plan, plan.TopK(x, options));
+}
+
+absl::StatusOr<Selected<Tensor>> Client::Kth(const Tensor& x, const KthOptions& options) const {
+  Plan plan;
+  return RunAll(*this, plan, plan.Kth(x, options));
+}
+
+absl::StatusOr<Tensor> Client::Median(const Tensor& x, const MedianOptions& options) const {
+  Plan plan;
+  return RunOne(plan, plan.Median(x, options));
+}
+
+absl::StatusOr<Tensor> Client::Quantile(const Tensor& x, double q,
+                                        const QuantileOptions& options) const {
+  Plan plan;
+  return RunOne(plan, plan.Quantile(x, q, options));
+}
+
+absl::StatusOr<Tensor> Client::Quantile(const Tensor& x, std::vector<double> q,
+                                        const QuantileOptions& options) const {
+  Plan plan;
+  return RunOne(plan, plan.Quantile(x, std::move(q), options));
+}
+
+absl::StatusOr<Selected<Tensor>> Client::Threshold(const Tensor& x,
+                                                   const ThresholdOptions& options) const {
+  Plan plan;
+  return RunAll(*this, plan, plan.Threshold(x, options));
+}
+
+absl::StatusOr<Tensor> Client::Sort(const Tensor& x, const SortOptions& options) const {
+  Plan plan;
+  return RunOne(plan, plan.Sort(x, options).values);
+}
+
+absl::StatusOr<Tensor> Client::ArgSort(const Tensor& x, const SortOptions& options) const {
+  Plan plan;
+  return RunOne(plan, plan.ArgSort(x, options));
+}
+
+absl::StatusOr<Selected<Tensor>> Client::SortWithIndices(const Tensor& x,
+                                                         const SortOptions& options) const {
+  Plan plan;
+  return RunAll(*this, plan, plan.Sort(x, options));
+}
+
+absl::StatusOr<Keyed<Tensor>> Client::SortByKey(const Tensor& keys, const Tensor& values,
+                                                const SortOptions& options) const {
+  Plan plan;
+  return RunAll(*this, plan, plan.SortByKey(keys, values, options));
+}
+
+absl::StatusOr<Tensor> Client::SortedOrder(const std::vector<Tensor>& keys,
+                                           const SortedOrderOptions& options) const {
+  Plan plan;
+  return RunOne(plan, plan.SortedOrder({keys.begin(), keys.end()}, options));
+}
+
+absl::StatusOr<Tensor> Client::SearchSorted(const Tensor& sorted, const Tensor& x,
+                                            const SearchSortedOptions& options) const {
+  Plan plan;
+  return RunOne(plan, plan.SearchSorted(sorted, x, options));
+}
+
+absl::StatusOr<Distinct<Tensor>> Client::Unique(const Tensor& x,
+                                                const UniqueOptions& options) const {
+  Plan plan;
+  return RunAll(*this, plan, plan.Unique(x, options));
+}
+
+absl::StatusOr<Groups<Tensor>> Client::GroupBy(const std::vector<Tensor>& keys,
+                                               IndexDtype index_dtype) const {
+  Plan plan;
+  return RunAll(*this, plan, plan.GroupBy({keys.begin(), keys.end()}, index_dtype));
+}
+
+absl::StatusOr<Tensor> Client::Lookup(const Tensor& dictionary, const Tensor& x,
+                                      const LookupOptions& options) const {
+  Plan plan;
+  return RunOne(plan, plan.Lookup(dictionary, x, options));
+}
+
+absl::StatusOr<Tensor> Client::TakeAlongAxis(const Tensor& x, const Tensor& indices,
+                                             Axis axis) const {
+  Plan plan;
+  return RunOne(plan, plan.TakeAlongAxis(x, indices, axis));
+}
+
+absl::StatusOr<Tensor> Client::Take(const Tensor& x, const Tensor& indices, Axis axis) const {
+  Plan plan;
+  return RunOne(plan, plan.Take(x, indices, axis));
+}
+
+absl::StatusOr<Tensor> Client::Concat(const std::vector<Tensor>& parts, Axis axis) const {
+  Plan plan;
+  return RunOne(plan, plan.Concat({parts.begin(), parts.end()}, axis));
+}
+
+absl::StatusOr<Tensor> Client::Reshape(const Tensor& x, const Shape& shape) const {
+  Plan plan;
+  return RunOne(plan, plan.Reshape(x, shape));
+}
+
+}  // namespace riffle

@@ -1,0 +1,67 @@
+#include "engine/cpu/marks.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+#include <numeric>
+
+#include "engine/cpu/parallel.h"
+#include "engine/cpu/vectorised.h"
+
+namespace riffle::engine::cpu {
+namespace {
+
+constexpr int64_t kBlockWords = 32;
+
+// From a byte of 0 or 1 for each bit.
+uint64_t PackWord(const uint8_t* flags) {
+  uint64_t word = 0;
+  for (int i = 0; i < Marks::kWordBits; i += 8) {
+    uint64_t eight = 0;
+    std::memcpy(&eight, flags + i, sizeof eight);
+    word |= (eight * 0x0102040810204080 >> 56) << i;
+  }
+  return word;
+}
+
+template <class OneTest>
+RIFFLE_VECTORISED void MarkWords(OneTest test, Marks marks, int64_t word, int64_t end_word) {
+  int64_t valid_until = 0;
+  for (; word < end_word; word += kBlockWords) {
+    const int64_t words = std::min(kBlockWords, end_word - word);
+    const int64_t first = word * Marks::kWordBits;
+    const int64_t end = std::min(first + words * Marks::kWordBits, marks.length);
+    std::array<uint8_t, kBlockWords * Marks::kWordBits> flags{};
+    for (int64_t i = first; i < end;) {
+      if (i >= valid_until) valid_until = Enter(test, i);
+      for (const int64_t stop = std::min(valid_until, end); i < stop; ++i)
+        flags[i - first] = test(i);
+    }
+    for (int64_t w = 0; w < words; ++w) {
+      marks.words[word + w] = PackWord(&flags[w * Marks::kWordBits]);
+      marks.running[word + w] = CountOnes(marks.words[word + w]);
+    }
+  }
+}
+
+}  // namespace
+
+void Mark(const Test& test, const Marks& marks, int64_t grain) {
+  ParallelFor(marks.word_count(), grain / Marks::kWordBits, [&](int64_t word, int64_t end) {
+    std::visit([&](const auto& one) { MarkWords(one, marks, word, end); }, test);
+  });
+  std::inclusive_scan(marks.running, marks.running + marks.word_count(), marks.running);
+}
+
+void ListMarked(const Marks& marks, IndexWriter positions, int64_t grain) {
+  ParallelFor(marks.word_count(), grain / Marks::kWordBits, [=](int64_t word, int64_t end) {
+    for (int64_t slot = marks.CountBefore(word * Marks::kWordBits); word < end; ++word) {
+      for (uint64_t left = marks.words[word]; left != 0; left &= left - 1)
+        positions.Set(slot++, word * Marks::kWordBits + std::countr_zero(left));
+    }
+  });
+  positions.Set(marks.CountBefore(marks.length), marks.length);
+}
+
+}  // namespace riffle::engine::cpu

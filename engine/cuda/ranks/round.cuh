@@ -1,0 +1,225 @@
+// One round of Floyd and Rivest's selection on bare keys, for several ranks at once.
+//
+// A sample of each list gives a bracket for each of its hunts. One read counts the keys below each
+// bracket and keeps those inside, which are that hunt's list in the next round. An end that the
+// sample shows to be tied is counted rather than kept, so no data makes a bracket large.
+//
+// Traffic: the lists once, and the kept keys.
+
+#ifndef RIFFLE_ENGINE_CUDA_RANKS_ROUND_CUH_
+#define RIFFLE_ENGINE_CUDA_RANKS_ROUND_CUH_
+
+#include "engine/cuda/ranks/block_ranker.cuh"
+#include "engine/cuda/words/codec.cuh"
+#include "engine/numeric/ranking.h"
+#include "engine/numeric/sampling.h"
+
+namespace riffle::engine::cuda {
+
+// The search for one quantile of one segment.
+template <class Key>
+struct Hunt {
+  KeyBracket<Key, Counter> bracket;
+  bool low_is_tied;
+  bool high_is_tied;
+  Counter tops;    // In the list. Only a list's first hunt counts them.
+  int64_t length;  // Of what was kept, or 0 if no quarry is there.
+  Quarry<Key> quarries[2];
+};
+
+// A feed has `hunts_each` hunts for each list, and gives `ListAt(list)`, `ShareOf(hunt)` for how
+// far through the order its ranks lie, and `skips_tops()` for whether that leaves out the top key.
+template <class KeyType>
+struct KeptKeys {
+  using Key = KeyType;
+  using Encoder = IdentityEncoder<Key>;
+  static constexpr int hunts_each = 1;
+
+  Hunt<Key>* hunts;
+  Key* keys;
+  int64_t capacity;  // For each hunt.
+
+  __device__ static bool skips_tops() { return false; }
+  __device__ KeyList<Encoder> ListAt(int64_t i) const {
+    return {{}, keys + i * capacity, hunts[i].length};
+  }
+  __device__ float ShareOf(int64_t i) const {
+    const auto& [lower, upper] = hunts[i].quarries;
+    const int64_t rank = lower.state == Quarry<Key>::kInList ? lower.rank : upper.rank;
+    return static_cast<float>(rank) / static_cast<float>(hunts[i].length);
+  }
+};
+
+template <class Feed, class Key = typename Feed::Encoder::Key>
+struct DrawKeys {
+  Feed feed;
+  Sampling sampling;
+  Key* sample;
+
+  __device__ void operator()(int64_t i) const {
+    const int64_t number = Divide(i, sampling.samples);
+    const auto list = feed.ListAt(number);
+    if (list.length == 0) return;
+    const Key key = list[sampling.PositionOf(number, i - number * sampling.samples, list.length)];
+    sample[i] = key == list.kTop ? kGreatest<Key> : key;
+  }
+};
+
+// A block for each end of each bracket.
+template <class Feed, class Key = typename Feed::Encoder::Key>
+struct ChooseEnd {
+  using Held = HeldKeys<IdentityEncoder<Key>>;
+  static constexpr int kMaxThreads = 1024;
+
+  Feed feed;
+  Sampling sampling;
+  const Key* sample;
+  Hunt<Key>* hunts;
+
+  __device__ void operator()() const {
+    constexpr Key kTop = KeyList<typename Feed::Encoder>::kTop;
+    const bool upper = blockIdx.x % 2 == 1;
+    const uint32_t list = blockIdx.x / 2 / feed.hunts_each;
+    if (feed.ListAt(list).length == 0) return;
+    const Held held({{}, sample + int64_t{list} * sampling.samples, sampling.samples},
+                    Warp() * Held::kStretch);
+    const BlockRanker ranker(held, static_cast<uint32_t>(sampling.samples));
+    const int drawn = feed.skips_tops() ? static_cast<int>(ranker.below_top()) : sampling.samples;
+    const int rank = sampling.EndRank(feed.ShareOf(blockIdx.x / 2), drawn, upper);
+    const Key key = rank < 0 ? 0 : std::min(ranker.At(rank), kTop);
+    uint32_t copies = 0;
+    held.ForEach([&](Key other) { copies += other == key ? 1 : 0; });
+    __syncthreads();
+    const bool tied = BlockSum(copies) > 1 || key == kTop;
+    if (Thread() > 0) return;
+    Hunt<Key>& hunt = hunts[blockIdx.x / 2];
+    (upper ? hunt.bracket.high : hunt.bracket.low) = key;
+    (upper ? hunt.high_is_tied : hunt.low_is_tied) = tied;
+    if (upper)
+      hunt.bracket.below = hunt.bracket.at_low = hunt.bracket.kept = hunt.bracket.at_high =
+          hunt.tops = 0;
+  }
+};
+
+// Warps work alone. Lane h has hunt h's bracket and counts, and each hunt has a buffer in shared
+// memory, so that a warp seldom needs an atomic.
+template <class Feed, class Key = typename Feed::Encoder::Key>
+struct KeepBetween {
+  using Held = HeldKeys<typename Feed::Encoder>;
+  static constexpr int kMaxThreads = 256;
+  static constexpr int kWarps = kMaxThreads / kWarp;
+
+  Feed feed;
+  uint32_t blocks_each;  // For each list.
+  int stretches_each;    // For each warp.
+  int buffer_length;
+  KeptKeys<Key> kept;
+
+  __device__ void operator()() const {
+    const uint32_t number = blockIdx.x / blocks_each;
+    const auto list = feed.ListAt(number);
+    constexpr int kStep = kWarps * Held::kStretch;
+    int64_t begin =
+        int64_t{blockIdx.x % blocks_each} * stretches_each * kStep + Warp() * Held::kStretch;
+    if (begin >= list.length) return;
+    const int64_t first_hunt = int64_t{number} * feed.hunts_each;
+    Hunt<Key>& hunt = kept.hunts[first_hunt + min(Lane(), feed.hunts_each - 1)];
+    KeyBracket<Key, uint32_t> mine{hunt.bracket.low, hunt.bracket.high};
+    const uint32_t tied_lows = __ballot_sync(kAllLanes, hunt.low_is_tied);
+    const uint32_t tied_highs = __ballot_sync(kAllLanes, hunt.high_is_tied);
+    uint32_t tops = 0;
+
+#pragma unroll 1
+    for (int s = 0; s < stretches_each && begin < list.length; ++s, begin += kStep) {
+      const Held held(list, begin);
+      if (feed.skips_tops()) {
+        tops += __popc(held.AtLeast(Held::kTop));
+        if (Lane() == 0) tops -= max(begin + Held::kStretch - list.length, int64_t{0});
+      }
+#pragma unroll 1
+      for (int h = 0; h < feed.hunts_each; ++h) {
+        const Key low = __shfl_sync(kAllLanes, mine.low, h);
+        const Key high = __shfl_sync(kAllLanes, mine.high, h);
+        const auto count = [&](uint32_t mask, uint32_t& total) {
+          const uint32_t sum = WarpSum(static_cast<uint32_t>(__popc(mask)));
+          if (Lane() == h) total += sum;
+        };
+        uint32_t inside = held.AtLeast(low);
+        count(Held::kAll & ~inside, mine.below);
+        inside &= ~held.Above(high);
+        if ((tied_lows >> h & 1) != 0) {
+          const uint32_t at_low = inside & ~held.Above(low);
+          count(at_low, mine.at_low);
+          inside &= ~at_low;
+        }
+        if ((tied_highs >> h & 1) != 0) {
+          const uint32_t at_high = inside & held.AtLeast(high);
+          count(at_high, mine.at_high);
+          inside &= ~at_high;
+        }
+        Keep(list, begin, inside, first_hunt, h, mine.kept);
+      }
+    }
+
+    for (int h = 0; h < feed.hunts_each; ++h)
+      Flush(first_hunt, h, __shfl_sync(kAllLanes, mine.kept, h));
+    tops = WarpSum(tops);
+    if (Lane() >= feed.hunts_each) return;
+    if (mine.below > 0) atomicAdd(&hunt.bracket.below, mine.below);
+    if (mine.at_low > 0) atomicAdd(&hunt.bracket.at_low, mine.at_low);
+    if (mine.at_high > 0) atomicAdd(&hunt.bracket.at_high, mine.at_high);
+    if (tops > 0 && Lane() == 0) atomicAdd(&hunt.tops, tops);
+  }
+
+ private:
+  __device__ Key* BufferOf(int h) const {
+    return SharedMemory<Key>() + (Warp() * feed.hunts_each + h) * buffer_length;
+  }
+
+  // Null if the hunt has too many, which `KeyBracket::Follow` will see.
+  __device__ Key* Reserve(int64_t hunt, uint32_t count) const {
+    Counter start = 0;
+    if (Lane() == 0) start = atomicAdd(&kept.hunts[hunt].bracket.kept, count);
+    start = __shfl_sync(kAllLanes, start, 0);
+    return start + count <= kept.capacity ? kept.keys + hunt * kept.capacity + start : nullptr;
+  }
+
+  __device__ void Flush(int64_t first_hunt, int h, uint32_t buffered) const {
+    if (buffered == 0) return;
+    Key* to = Reserve(first_hunt + h, buffered);
+    __syncwarp();
+    for (uint32_t i = Lane(); to != nullptr && i < buffered; i += kWarp) to[i] = BufferOf(h)[i];
+    __syncwarp();
+  }
+
+  // Registers cannot be indexed, so the few keys inside are read again, from the cache.
+  __device__ void Keep(const KeyList<typename Feed::Encoder>& list, int64_t begin, uint32_t inside,
+                       int64_t first_hunt, int h, uint32_t& my_buffered) const {
+    const uint32_t running = WarpRunningSum(__popc(inside));
+    const uint32_t total = __shfl_sync(kAllLanes, running, kWarp - 1);
+    if (total == 0) return;
+    uint32_t buffered = __shfl_sync(kAllLanes, my_buffered, h);
+    Key* to = nullptr;
+    if (total > buffer_length) {
+      to = Reserve(first_hunt + h, total);
+      if (to == nullptr) return;
+    } else {
+      if (buffered + total > buffer_length) {
+        Flush(first_hunt, h, buffered);
+        buffered = 0;
+      }
+      to = BufferOf(h) + buffered;
+      if (Lane() == h) my_buffered = buffered + total;
+    }
+    const auto* items = list.items + begin + Lane();
+    for (to += running; inside != 0;) {
+      const int j = 31 - __clz(static_cast<int>(inside));
+      inside ^= 1U << j;
+      *--to = list.encode(items[j * kWarp]);
+    }
+  }
+};
+
+}  // namespace riffle::engine::cuda
+
+#endif  // RIFFLE_ENGINE_CUDA_RANKS_ROUND_CUH_
