@@ -68,10 +68,8 @@ class Backend {
 
   // Needs only the table's salt. A dry run says that all the elements differ.
   virtual absl::StatusOr<int64_t> EstimateDistinct(const Hashing& hashing) = 0;
-  // Fills the table from the elements, if there are any. Keys are lost only if it ends up full.
+  // Adds the elements to a table of zeros. It may stop early if the table overflows.
   virtual absl::Status Tally(const Hashing& hashing) = 0;
-  // `KeyTable::Find` for each element.
-  virtual absl::Status Find(const Hashing& hashing, int64_t missing, IndexWriter found) = 0;
 
   // Marks the positions that pass the test; there may be none to try.
   virtual absl::Status Mark(const Test& test, const Marks& marks) = 0;
@@ -79,6 +77,7 @@ class Backend {
   virtual absl::Status ListMarked(const Marks& marks, IndexWriter positions) = 0;
 
   virtual absl::Status Gather(const RowGather& gather) = 0;
+  virtual absl::Status Scatter(const Scattering& scattering) = 0;
   virtual absl::Status Transpose(const Transposition& transposition) = 0;
   virtual absl::Status CopyRows(const RowCopy& copy) = 0;
   // Replaces each value by the sum of it and those before it.

@@ -40,6 +40,8 @@ struct CudaTuning {
   int64_t merge_tile = 2048;
   // The most 32-bit keys that a block ranks in its registers; at most 2^15.
   int64_t held_length = 1 << 15;
+  // A scatter this long goes through buckets that each fit the cache.
+  int64_t bucketed_scatter = 1 << 22;
 
   // The longest segments that are sorted in registers (at most 256), and in shared memory (a power
   // of two from 256 to 8192, if the card has that much).
@@ -59,9 +61,12 @@ struct HashTuning {
   int64_t least_elements = 1 << 14;
   int64_t most_keys = 1 << 22;
   double most_keys_an_element = 0.125;
-  // A small table is sparse, which shortens probes. A large one is dense, to stay in the cache.
+  // A table this small is tried first, before the keys are estimated.
+  int64_t small_slots = 4095;
+  // Otherwise it is sparse, which shortens probes; or if that is large, dense, to stay in the
+  // cache.
   double sparse_slots_a_key = 4;
-  double dense_slots_a_key = 1.6;
+  double dense_slots_a_key = 2;
   int64_t most_sparse_slots = 1 << 20;
 };
 

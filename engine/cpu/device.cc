@@ -50,9 +50,6 @@ class CpuBackend final : public Backend {
   absl::Status Tally(const Hashing& hashing) override {
     return Do([&] { cpu::Tally(hashing, grain_); });
   }
-  absl::Status Find(const Hashing& hashing, int64_t missing, IndexWriter found) override {
-    return Do([&] { cpu::Find(hashing, missing, found, grain_); });
-  }
   absl::Status Mark(const Test& test, const Marks& marks) override {
     return Do([&] { cpu::Mark(test, marks, grain_); });
   }
@@ -61,6 +58,9 @@ class CpuBackend final : public Backend {
   }
   absl::Status Gather(const RowGather& gather) override {
     return Do([&] { cpu::Gather(gather, grain_); });
+  }
+  absl::Status Scatter(const Scattering& scattering) override {
+    return ForEach(scattering.count, scattering);
   }
   absl::Status Transpose(const Transposition& transposition) override {
     return Do([&] { cpu::Transpose(transposition, grain_); });

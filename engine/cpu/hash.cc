@@ -24,7 +24,7 @@ RIFFLE_VECTORISED void HashBlock(KeyReader<Bits> keys, uint64_t salt, int64_t be
   for (size_t i = 0; i < hashes.size(); ++i) hashes[i] = Scramble(keys[begin + i], salt);
 }
 
-// Calls visit(hashes, position of the first).
+// Calls visit(hashes, position of the first), until it returns false.
 template <class Visitor>
 void ForEachBlock(const Hashing& hashing, int64_t begin, int64_t end, Visitor visit) {
   std::array<uint64_t, kBlock> block;
@@ -34,16 +34,7 @@ void ForEachBlock(const Hashing& hashing, int64_t begin, int64_t end, Visitor vi
       HashBlock(KeyReader<Bits>(hashing.elements, hashing.dtype), hashing.table.salt, begin,
                 hashes);
     });
-    visit(hashes, begin);
-  }
-}
-
-// Calls visit(i) for each hash, some time after asking for its home slot.
-template <class Visitor>
-void WithSlotsFetched(const KeyTable& table, std::span<const uint64_t> hashes, Visitor visit) {
-  for (size_t i = 0; i < hashes.size() + kLookAhead; ++i) {
-    if (i < hashes.size()) __builtin_prefetch(&table.slots[table.HomeOf(hashes[i])]);
-    if (i >= kLookAhead) visit(i - kLookAhead);
+    if (!visit(hashes, begin)) return;
   }
 }
 
@@ -59,12 +50,21 @@ void TallyShare(const Hashing& hashing, uint64_t share, uint64_t shares) {
       positions[mine] = begin + i;
       mine += MultiplyHigh(hash, shares) == share ? 1 : 0;
     }
-    WithSlotsFetched(table, hashes.first(mine), [&](size_t i) {
-      KeySlot* slot = table.Claim(hashes[i]);
-      if (slot == nullptr) return;
-      slot->not_first = std::max(slot->not_first, ~positions[i]);
-      ++slot->count;
-    });
+    for (size_t i = 0; i < mine; ++i) {
+      const uint32_t ahead = table.HomeOf(hashes[std::min(i + kLookAhead, mine - 1)]);
+      __builtin_prefetch(&table.hashes[ahead]);
+      if (table.counts != nullptr) __builtin_prefetch(&table.counts[ahead]);
+      // Positions come in order, so the one that claims a slot is its key's first.
+      KeyTable::Probe probe = table.At(table.HomeOf(hashes[i]));
+      for (uint32_t left = table.most_probes; !table.Claim(probe, hashes[i], positions[i]);) {
+        if (--left > 0) continue;
+        std::atomic_ref(*table.overflowed) = 1;
+        return false;
+      }
+      if (table.counts != nullptr) ++table.counts[probe.slot];
+      if (hashing.slots != nullptr) hashing.slots[positions[i]] = probe.slot;
+    }
+    return true;
   });
 }
 
@@ -83,6 +83,7 @@ int64_t EstimateDistinct(const Hashing& hashing, int64_t grain) {
         if (Sketch::DrawOf(hash) < least) [[unlikely]]
           least = Sketch::DrawOf(hash);
       }
+      return true;
     });
     const absl::MutexLock lock(&mutex);
     std::ranges::transform(whole.least, part.least, whole.least.begin(), std::ranges::min);
@@ -91,24 +92,10 @@ int64_t EstimateDistinct(const Hashing& hashing, int64_t grain) {
 }
 
 void Tally(const Hashing& hashing, int64_t grain) {
-  ParallelFor(hashing.table.capacity + 1, grain, [&](int64_t begin, int64_t end) {
-    std::fill(hashing.table.slots + begin, hashing.table.slots + end, KeySlot{});
-  });
   const int64_t shares =
       std::clamp<int64_t>(hashing.count / grain, 1, std::min(Workers(), kMostTallyThreads));
   ParallelFor(shares, 1, [&](int64_t share, int64_t end) {
     for (; share < end; ++share) TallyShare(hashing, share, shares);
-  });
-}
-
-void Find(const Hashing& hashing, int64_t missing, IndexWriter found, int64_t grain) {
-  ParallelFor(hashing.count, grain, [&](int64_t begin, int64_t end) {
-    ForEachBlock(hashing, begin, end,
-                 [=, table = hashing.table](std::span<const uint64_t> hashes, int64_t first) {
-                   WithSlotsFetched(table, hashes, [&](size_t i) {
-                     found.Set(first + static_cast<int64_t>(i), table.Find(hashes[i], missing));
-                   });
-                 });
   });
 }
 

@@ -9,7 +9,6 @@ namespace riffle::engine::cpu {
 
 int64_t EstimateDistinct(const Hashing& hashing, int64_t grain);
 void Tally(const Hashing& hashing, int64_t grain);
-void Find(const Hashing& hashing, int64_t missing, IndexWriter found, int64_t grain);
 
 }  // namespace riffle::engine::cpu
 

@@ -84,9 +84,6 @@ class CudaBackend final : public Backend {
     return cuda::EstimateDistinct(queue_, hashing);
   }
   absl::Status Tally(const Hashing& hashing) override { return cuda::Tally(queue_, hashing); }
-  absl::Status Find(const Hashing& hashing, int64_t missing, IndexWriter found) override {
-    return cuda::Find(queue_, hashing, missing, found);
-  }
   absl::Status Mark(const Test& test, const Marks& marks) override {
     return cuda::Mark(queue_, test, marks);
   }
@@ -94,6 +91,9 @@ class CudaBackend final : public Backend {
     return cuda::ListMarked(queue_, marks, positions);
   }
   absl::Status Gather(const RowGather& gather) override { return cuda::Gather(queue_, gather); }
+  absl::Status Scatter(const Scattering& scattering) override {
+    return cuda::Scatter(queue_, scattering);
+  }
   absl::Status Transpose(const Transposition& transposition) override {
     return cuda::Transpose(queue_, transposition);
   }

@@ -1,10 +1,8 @@
-// Sketches keys, tallies them in a table, and looks them up. Each reads its elements once, past the
-// cache, which is left to the table.
+// Sketches keys, and tallies them in a table. Each reads its elements once, past the cache, which
+// is left to the table.
 //
-// A block tallies in a small table of its own first, where the keys that it meets earliest get the
-// slots. A frequent key is among those, so it costs one atomic a block, however skewed the data.
-
-#include <cuda/atomic>
+// A block gathers the counts of some slots in shared memory: those that it meets first. A frequent
+// key's is among them, so it costs one atomic a block, however skewed the data.
 
 #include "engine/cuda/launch.cuh"
 #include "engine/cuda/primitives.h"
@@ -17,50 +15,50 @@ namespace {
 constexpr int kThreads = 512;
 constexpr int kLoads = 4;
 constexpr int kStep = kThreads * kLoads;
+constexpr int64_t kLongestStretch = 1 << 15;
 
 // Reads what other threads of the block may be changing.
-template <class T>
-__device__ T Peek(T& place) {
-  return ::cuda::atomic_ref<T, ::cuda::thread_scope_block>(place).load(
-      ::cuda::memory_order_relaxed);
+__device__ uint32_t Peek(const uint32_t& place) {
+  return *static_cast<const volatile uint32_t*>(&place);
 }
 
 // A block's stretch of the elements.
 template <class Bits>
 struct HashStream {
-  HashStream(const Queue& queue, const Hashing& hashing, int64_t longest)
+  HashStream(const Queue& queue, const Hashing& hashing)
       : keys(hashing.elements, hashing.dtype),
         count(hashing.count),
         salt(hashing.table.salt),
         stretch(std::min(RoundUp(CeilDiv(count, 2 * queue.hardware().multiprocessors), kStep),
-                         longest)) {}
+                         kLongestStretch)) {}
 
-  Grid grid(int shared_bytes = 0) const {
-    return {CeilDiv(count, stretch), kThreads, shared_bytes};
-  }
+  Grid grid(int shared_bytes) const { return {CeilDiv(count, stretch), kThreads, shared_bytes}; }
 
-  // Calls visit(hashes, first, n) with the hashes at first, first + kThreads, ..., n of them real.
+  // Calls visit(hashes, first, real) with the hashes at first, first + kThreads and so on, and a
+  // bit for each that is not past the end; until it returns false. A warp's lanes stay together.
   template <class Visitor>
   __device__ void ForEachBatch(Visitor visit) const {
-    const int64_t end = min((blockIdx.x + 1) * stretch, count);
+    const uint32_t end = min((blockIdx.x + 1) * stretch, count);
 #pragma unroll 1
-    for (int64_t first = blockIdx.x * stretch + Thread(); first < end; first += kStep) {
-      const auto real =
-          static_cast<int>(min((end - first + kThreads - 1) / kThreads, int64_t{kLoads}));
+    for (uint32_t first = blockIdx.x * stretch + Thread(); first - Lane() < end; first += kStep) {
+      uint32_t real = 0;
       uint64_t hashes[kLoads];
 #pragma unroll
-      for (int j = 0; j < kLoads; ++j)
-        hashes[j] = __ldcs(keys.elements + first + (j < real ? j * kThreads : 0));
+      for (int j = 0; j < kLoads; ++j) {
+        real |= (first + j * kThreads < end ? 1 : 0) << j;
+        hashes[j] = __ldcs(keys.elements + min(first + j * kThreads, end - 1));
+      }
 #pragma unroll
       for (uint64_t& hash : hashes) hash = Scramble(keys.encode(static_cast<Bits>(hash)), salt);
-      visit(hashes, first, real);
+      if (!visit(hashes, first, real)) return;
+      __syncwarp();
     }
   }
 
   KeyReader<Bits> keys;
-  int64_t count;
+  uint32_t count;
   uint64_t salt;
-  int64_t stretch;
+  uint32_t stretch;
 };
 
 template <class Bits>
@@ -75,12 +73,13 @@ struct SketchKeys {
     auto* mine = SharedMemory<uint32_t>();
     for (int i = Thread(); i < Sketch::kSize; i += kThreads) mine[i] = UINT32_MAX;
     __syncthreads();
-    stream.ForEachBatch([&](const uint64_t* hashes, int64_t, int) {
+    stream.ForEachBatch([&](const uint64_t* hashes, uint32_t, uint32_t) {
 #pragma unroll
       for (int j = 0; j < kLoads; ++j) {
         uint32_t& place = mine[Sketch::IndexOf(hashes[j])];
         if (Sketch::DrawOf(hashes[j]) < Peek(place)) atomicMin(&place, Sketch::DrawOf(hashes[j]));
       }
+      return true;
     });
     __syncthreads();
     for (int i = Thread(); i < Sketch::kSize; i += kThreads) {
@@ -93,107 +92,76 @@ template <class Bits>
 struct TallyKeys {
   static constexpr int kMaxThreads = kThreads;
   static constexpr int kMinBlocks = 3;
-  static constexpr int kOwnSlots = 2048;
+  static constexpr int kLines = 4096;
+  static constexpr uint32_t kFree = UINT32_MAX;
 
-  struct OwnTable {
-    uint64_t hashes[kOwnSlots];
-    uint32_t not_firsts[kOwnSlots];
-    uint32_t counts[kOwnSlots];
+  // A slot can have only the line that its number ends in.
+  struct Lines {
+    uint32_t slots[kLines];
+    uint32_t counts[kLines];
+    uint32_t not_positions[kLines];
   };
 
   HashStream<Bits> stream;
-  KeyTable table;
+  Hashing job;
 
   __device__ void operator()() const {
-    OwnTable& own = *SharedMemory<OwnTable>();
-    for (int i = Thread(); i < kOwnSlots; i += kThreads)
-      own.hashes[i] = own.not_firsts[i] = own.counts[i] = 0;
-    __syncthreads();
-    stream.ForEachBatch([&](const uint64_t* hashes, int64_t first, int real) {
-      const auto not_position = [&](int j) { return ~static_cast<uint32_t>(first + j * kThreads); };
-      bool shared[kLoads];
-      KeySlot homes[kLoads];
-#pragma unroll
-      for (int j = 0; j < kLoads; ++j) {
-        shared[j] = j < real && !TallyInOwn(own, hashes[j], not_position(j));
-        if (shared[j]) homes[j] = table.slots[table.HomeOf(hashes[j])];
-      }
-#pragma unroll
-      for (int j = 0; j < kLoads; ++j) {
-        if (shared[j]) TallyInShared({hashes[j], not_position(j), 1}, homes[j]);
-      }
-    });
-    __syncthreads();
-    for (int i = Thread(); i < kOwnSlots; i += kThreads) {
-      if (own.counts[i] == 0) continue;
-      TallyInShared({own.hashes[i], own.not_firsts[i], own.counts[i]},
-                    table.slots[table.HomeOf(own.hashes[i])]);
+    const KeyTable& table = job.table;
+    Lines& lines = *SharedMemory<Lines>();
+    for (int i = Thread(); i < kLines; i += kThreads) {
+      lines.slots[i] = kFree;
+      lines.counts[i] = 0;
+      if (job.first_positions) lines.not_positions[i] = 0;
     }
-  }
-
-  // Each hash has two places. The last slot is for the hash 0 alone.
-  __device__ static bool TallyInOwn(OwnTable& own, uint64_t hash, uint32_t not_position) {
-    const auto claim = [&](uint32_t slot) {
-      const uint64_t seen = Peek(own.hashes[slot]);
-      if (seen != 0) return seen == hash;
-      const uint64_t before = atomicCAS(reinterpret_cast<Counter*>(&own.hashes[slot]), 0, hash);
-      return before == 0 || before == hash;
-    };
-    uint32_t slot = kOwnSlots - 1;
-    if (hash != 0) {
-      slot = __umulhi(static_cast<uint32_t>(hash), kOwnSlots - 1);
-      if (!claim(slot)) {
-        slot = __umulhi(static_cast<uint32_t>(hash) << 16, kOwnSlots - 1);
-        if (!claim(slot)) return false;
-      }
-    }
-    if (Peek(own.not_firsts[slot]) < not_position) atomicMax(&own.not_firsts[slot], not_position);
-    atomicAdd(&own.counts[slot], 1);
-    return true;
-  }
-
-  // `seen` is what the hash's home slot held, some time ago.
-  __device__ void TallyInShared(KeySlot tally, KeySlot seen) const {
-    KeySlot* slot = &table.slots[table.HomeOf(tally.hash)];
-    if (seen.hash != tally.hash) {
-      slot = table.Claim(tally.hash);
-      if (slot == nullptr) return;
-      seen.not_first = slot->not_first;
-    }
-    if (seen.not_first < tally.not_first) atomicMax(&slot->not_first, tally.not_first);
-    atomicAdd(&slot->count, tally.count);
-  }
-};
-
-template <class Bits>
-struct FindKeys {
-  static constexpr int kMaxThreads = kThreads;
-  static constexpr int kMinBlocks = 3;
-
-  HashStream<Bits> stream;
-  KeyTable table;
-  int64_t missing;
-  IndexWriter found;
-
-  __device__ void operator()() const {
-    stream.ForEachBatch([&](const uint64_t* hashes, int64_t first, int real) {
-      KeySlot homes[kLoads];
+    if (__syncthreads_or(Thread() == 0 && __ldcg(table.overflowed) != 0) != 0) return;
+    stream.ForEachBatch([&](const uint64_t* hashes, uint32_t first, uint32_t real) {
+      KeyTable::Probe probes[kLoads];
 #pragma unroll
-      for (int j = 0; j < kLoads; ++j) homes[j] = table.slots[table.HomeOf(hashes[j])];
+      for (int j = 0; j < kLoads; ++j) probes[j] = table.At(table.HomeOf(hashes[j]));
+      // All the probes step together, so that their waits overlap.
+      for (uint32_t pending = real, left = table.most_probes; __any_sync(kAllLanes, pending);
+           --left) {
+        if (left == 0) {
+          if (Lane() == 0) *table.overflowed = 1;
+          return false;
+        }
 #pragma unroll
-      for (int j = 0; j < kLoads; ++j) {
-        if (j >= real) break;
-        const bool at_home = homes[j].hash == hashes[j] && homes[j].not_first != 0;
-        const int64_t index =
-            at_home ? uint32_t{~homes[j].not_first} : table.Find(hashes[j], missing);
-        if (found.width == 4) {
-          __stcs(static_cast<int32_t*>(found.data) + first + j * kThreads,
-                 static_cast<int32_t>(index));
-        } else {
-          __stcs(static_cast<int64_t*>(found.data) + first + j * kThreads, index);
+        for (int j = 0; j < kLoads; ++j) {
+          if ((pending >> j & 1) != 0 && table.Claim(probes[j], hashes[j], first + j * kThreads))
+            pending ^= 1 << j;
         }
       }
+#pragma unroll
+      for (int j = 0; j < kLoads; ++j) {
+        if ((real >> j & 1) == 0) continue;
+        if (job.slots != nullptr) __stcs(job.slots + first + j * kThreads, probes[j].slot);
+        Add(lines, probes[j].slot, ~(first + j * kThreads));
+      }
+      return true;
     });
+    __syncthreads();
+    for (int i = Thread(); i < kLines; i += kThreads) {
+      if (lines.counts[i] > 0)
+        AddToTable(lines.slots[i], lines.counts[i],
+                   job.first_positions ? lines.not_positions[i] : 0);
+    }
+  }
+
+  __device__ void Add(Lines& lines, uint32_t slot, uint32_t not_position) const {
+    const uint32_t line = slot % kLines;
+    uint32_t owner = Peek(lines.slots[line]);
+    if (owner == kFree) owner = atomicCAS(&lines.slots[line], kFree, slot);
+    if (owner != slot && owner != kFree) return AddToTable(slot, 1, not_position);
+    atomicAdd(&lines.counts[line], 1);
+    if (job.first_positions && Peek(lines.not_positions[line]) < not_position)
+      atomicMax(&lines.not_positions[line], not_position);
+  }
+
+  __device__ void AddToTable(uint32_t slot, uint32_t count, uint32_t not_position) const {
+    const KeyTable& table = job.table;
+    if (table.counts != nullptr) atomicAdd(&table.counts[slot], count);
+    if (job.first_positions && table.not_positions[slot] < not_position)
+      atomicMax(&table.not_positions[slot], not_position);
   }
 };
 
@@ -204,7 +172,7 @@ absl::StatusOr<int64_t> EstimateDistinct(Queue& queue, const Hashing& hashing) {
   if (queue.dry()) return hashing.count;
   queue.Fill(least->data(), 0xff, sizeof(Sketch));
   WithUnsigned(WidthOf(hashing.dtype), [&]<class Bits>(Bits) {
-    const HashStream<Bits> stream(queue, hashing, 1 << 15);
+    const HashStream<Bits> stream(queue, hashing);
     Launch(queue, stream.grid(sizeof(Sketch)), SketchKeys<Bits>{stream, least->data<uint32_t>()});
   });
   Sketch sketch;
@@ -213,20 +181,11 @@ absl::StatusOr<int64_t> EstimateDistinct(Queue& queue, const Hashing& hashing) {
 }
 
 absl::Status Tally(Queue& queue, const Hashing& hashing) {
-  queue.Fill(hashing.table.slots, 0, (hashing.table.capacity + 1) * int64_t{sizeof(KeySlot)});
-  if (hashing.count == 0) return queue.status();
   WithUnsigned(WidthOf(hashing.dtype), [&]<class Bits>(Bits) {
-    const HashStream<Bits> stream(queue, hashing, 1 << 15);
-    Launch(queue, stream.grid(sizeof(typename TallyKeys<Bits>::OwnTable)),
-           TallyKeys<Bits>{stream, hashing.table});
-  });
-  return queue.status();
-}
-
-absl::Status Find(Queue& queue, const Hashing& hashing, int64_t missing, IndexWriter found) {
-  WithUnsigned(WidthOf(hashing.dtype), [&]<class Bits>(Bits) {
-    const HashStream<Bits> stream(queue, hashing, 4 * kStep);
-    Launch(queue, stream.grid(), FindKeys<Bits>{stream, hashing.table, missing, found});
+    const HashStream<Bits> stream(queue, hashing);
+    const int arrays = hashing.first_positions ? 3 : 2;
+    Launch(queue, stream.grid(arrays * TallyKeys<Bits>::kLines * sizeof(uint32_t)),
+           TallyKeys<Bits>{stream, hashing});
   });
   return queue.status();
 }

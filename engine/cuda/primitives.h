@@ -20,11 +20,13 @@ absl::Status Rank(Queue& queue, const Ranking& ranking);
 // hash.cu
 absl::StatusOr<int64_t> EstimateDistinct(Queue& queue, const Hashing& hashing);
 absl::Status Tally(Queue& queue, const Hashing& hashing);
-absl::Status Find(Queue& queue, const Hashing& hashing, int64_t missing, IndexWriter found);
 
 // marks.cu
 absl::Status Mark(Queue& queue, const Test& test, const Marks& marks);
 absl::Status ListMarked(Queue& queue, const Marks& marks, IndexWriter positions);
+
+// scatter.cu
+absl::Status Scatter(Queue& queue, const Scattering& scattering);
 
 // move.cu
 absl::Status Gather(Queue& queue, const RowGather& gather);

@@ -82,8 +82,8 @@ struct Bisect {
 
 using Action = OneOf<Fill, WidenIntegers, ShortenSegments, TakeAlong<uint128_t>, QuantileOfRanked,
                      QuantileOfSorted, RestoreZero, BoundsToKeys, EmitListed,
-                     CountMarksBeforeSegment, DescribeSlot, NumberSlot, DescribeRun,
-                     InvertPermutation, ScatterGroups>::Or<Bisect, TakeAlong, JoinKeys>;
+                     CountMarksBeforeSegment, DescribeSlot, NumberSlot, DescribeRun, GroupOfSlot,
+                     GroupOfSorted, Scattering>::Or<Bisect, TakeAlong, JoinKeys, FindKey>;
 
 using Test = OneOf<SlotIsTaken>::Or<KeyIsBetween, IsWithinBounds, StartsGroup>;
 

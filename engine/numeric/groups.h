@@ -23,9 +23,9 @@ struct StartsGroup {
 };
 
 struct SlotIsTaken {
-  const KeySlot* slots;
+  const uint32_t* not_positions;
 
-  RIFFLE_HOST_DEVICE bool operator()(int64_t i) const { return slots[i].not_first != 0; }
+  RIFFLE_HOST_DEVICE bool operator()(int64_t i) const { return not_positions[i] != 0; }
 };
 
 // What is known of each group. Nobody wants what is null.
@@ -37,28 +37,35 @@ struct GroupFacts {
 
 struct DescribeSlot {
   ElementReader elements;
-  const KeySlot* slots;
+  KeyTable table;
   IntegerReader taken;
   GroupFacts facts;
 
   RIFFLE_HOST_DEVICE void operator()(int64_t i) const {
-    const KeySlot slot = slots[taken[i]];
-    const uint32_t first = ~slot.not_first;
+    const int64_t slot = taken[i];
+    const uint32_t first = ~table.not_positions[slot];
     facts.values.Copy(i, elements, first);
     facts.firsts.Set(i, first);
-    if (facts.counts != nullptr) facts.counts[i] = slot.count;
+    if (facts.counts != nullptr) facts.counts[i] = table.counts[slot];
   }
 };
 
-// Puts each group's number in place of its first position, for `KeyTable::Find` to give.
 struct NumberSlot {
-  KeySlot* slots;
   IntegerReader taken;
   IntegerReader order;
+  uint32_t* numbers;
 
   RIFFLE_HOST_DEVICE void operator()(int64_t i) const {
-    slots[taken[order[i]]].not_first = ~static_cast<uint32_t>(i);
+    numbers[taken[order[i]]] = static_cast<uint32_t>(i);
   }
+};
+
+struct GroupOfSlot {
+  const uint32_t* slots;
+  const uint32_t* numbers;
+  IndexWriter groups;
+
+  RIFFLE_HOST_DEVICE void operator()(int64_t i) const { groups.Set(i, numbers[slots[i]]); }
 };
 
 struct DescribeRun {
@@ -75,24 +82,28 @@ struct DescribeRun {
   }
 };
 
-struct InvertPermutation {
-  IntegerReader permutation;
-  IndexWriter inverse;
-
-  RIFFLE_HOST_DEVICE void operator()(int64_t i) const { inverse.Set(permutation[i], i); }
-};
-
-// Gives each sorted element's group to the position that the element came from.
-struct ScatterGroups {
-  IntegerReader order;
+struct GroupOfSorted {
   Marks starts;
   IntegerReader numbers;  // If it has data, each group's number.
-  IndexWriter inverse;
+  IndexWriter groups;
 
   RIFFLE_HOST_DEVICE void operator()(int64_t i) const {
     const int64_t group = starts.CountBefore(i + 1) - 1;
-    inverse.Set(order[i], numbers.data == nullptr ? group : numbers[group]);
+    groups.Set(i, numbers.data == nullptr ? group : numbers[group]);
   }
+};
+
+// to[permutation[i]] = values[i], for values from 0 to the count. With no values, i itself.
+struct Scattering {
+  int64_t count;
+  IntegerReader permutation;
+  IntegerReader values;
+  IndexWriter to;
+
+  RIFFLE_HOST_DEVICE int64_t ValueAt(int64_t i) const {
+    return values.data == nullptr ? i : values[i];
+  }
+  RIFFLE_HOST_DEVICE void operator()(int64_t i) const { to.Set(permutation[i], ValueAt(i)); }
 };
 
 // Joins `per_word` neighbouring keys of a row, of `bits` each, into one key with the same order.

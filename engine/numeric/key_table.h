@@ -4,6 +4,7 @@
 #ifndef RIFFLE_ENGINE_NUMERIC_KEY_TABLE_H_
 #define RIFFLE_ENGINE_NUMERIC_KEY_TABLE_H_
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cmath>
@@ -38,69 +39,98 @@ struct Sketch {
   std::array<uint32_t, kSize> least;
 };
 
-// All zeros while it is empty. Hashes stand for their keys, since `Scramble` is one to one.
-struct alignas(16) KeySlot {
-  uint64_t hash;
-  uint32_t not_first;  // The complement of the first position.
-  uint32_t count;
-};
-
-// Linear probing, for fewer than 2^32 positions. The key whose hash is 0 has a slot of its own
-// after the others, so no key is reserved.
+// Linear probing, for fewer than 2^31 positions. Hashes stand for their keys, since `Scramble` is
+// one to one. An empty slot is all zeros, so the key whose hash is 0 has a slot of its own after
+// the others: no key is reserved.
 struct KeyTable {
-  static constexpr int64_t kMaxPositions = UINT32_MAX;
+  static constexpr int64_t kMaxPositions = INT32_MAX;
 
-  KeySlot* slots = nullptr;
-  int64_t capacity = 0;  // Without that one.
+  uint32_t capacity = 0;  // Without that slot.
+  uint32_t most_probes = 0;
   uint64_t salt = 0;
+  uint64_t* hashes = nullptr;
+  uint32_t* not_positions = nullptr;  // The complement of a position that has the key.
+  uint32_t* counts = nullptr;         // Null if nobody wants them.
+  int64_t* overflowed = nullptr;      // Not zero once a key has found no slot.
 
-  RIFFLE_HOST_DEVICE int64_t HomeOf(uint64_t hash) const {
-    return hash == 0 ? capacity : static_cast<int64_t>(MultiplyHigh(hash, capacity));
+  RIFFLE_HOST_DEVICE uint32_t HomeOf(uint64_t hash) const {
+    return hash == 0 ? capacity : static_cast<uint32_t>((hash >> 32) * capacity >> 32);
   }
-  RIFFLE_HOST_DEVICE int64_t After(int64_t slot) const {
+  RIFFLE_HOST_DEVICE uint32_t After(uint32_t slot) const {
     return slot + 1 == capacity ? 0 : slot + 1;
   }
 
-  // Finds or takes a hash's slot, from any number of threads. Null if the table is full.
-  RIFFLE_HOST_DEVICE KeySlot* Claim(uint64_t hash) const {
-    const int64_t home = HomeOf(hash);
-    int64_t slot = home;
-    do {
-      if (TryClaim(slots[slot].hash, hash)) return &slots[slot];
-      slot = After(slot);
-    } while (slot != home);
-    return nullptr;
-  }
+  // One key's search for its slot, or for an empty one to take. Any number may run at once.
+  struct Probe {
+    uint32_t slot;
+    uint64_t seen;  // What the slot held at some time. A hash that is there stays.
+  };
 
-  // The first position of a hash's key, or `missing`. The table is not full.
-  RIFFLE_HOST_DEVICE int64_t Find(uint64_t hash, int64_t missing) const {
-    for (int64_t slot = HomeOf(hash);; slot = After(slot)) {
-      const KeySlot seen = slots[slot];
-      if (seen.not_first == 0) return missing;
-      if (seen.hash == hash) return uint32_t{~seen.not_first};
+  RIFFLE_HOST_DEVICE Probe At(uint32_t slot) const { return {slot, Peek(hashes[slot])}; }
+
+  // Says whether the probe's slot is now that of the key at this position. If not, it moves on.
+  RIFFLE_HOST_DEVICE bool Claim(Probe& probe, uint64_t hash, uint32_t position) const {
+    if (probe.seen == 0) {
+      probe.seen = SwapIfZero(hashes[probe.slot], hash);
+      if (probe.seen == 0) {
+        Raise(not_positions[probe.slot], ~position);
+        return true;
+      }
     }
+    if (probe.seen == hash) return true;
+    probe = At(After(probe.slot));
+    return false;
   }
 
-  // Whether the place now holds this hash.
-  RIFFLE_HOST_DEVICE static bool TryClaim(uint64_t& place, uint64_t hash) {
-#ifdef __CUDA_ARCH__
-    uint64_t seen = place;  // If it is stale it is 0, and the atomic says what is there.
-    if (seen == 0) seen = atomicCAS(reinterpret_cast<unsigned long long*>(&place), 0, hash);
-#else
-    const std::atomic_ref shared(place);
-    uint64_t seen = shared.load(std::memory_order_relaxed);
-    if (seen == 0) shared.compare_exchange_strong(seen, hash, std::memory_order_relaxed);
-#endif
-    return seen == 0 || seen == hash;
+  // A position of a hash's key, or `missing`. The table is not full.
+  RIFFLE_HOST_DEVICE int64_t Find(uint64_t hash, int64_t missing) const {
+    uint32_t slot = HomeOf(hash);
+    while (hashes[slot] != hash && hashes[slot] != 0) slot = After(slot);
+    const uint32_t not_position = hashes[slot] == hash ? not_positions[slot] : 0;
+    return not_position == 0 ? missing : uint32_t{~not_position};
   }
+
+#ifdef __CUDA_ARCH__
+  // It may be stale, and so 0.
+  __device__ static uint64_t Peek(uint64_t& place) { return place; }
+  __device__ static uint64_t SwapIfZero(uint64_t& place, uint64_t hash) {
+    return atomicCAS(reinterpret_cast<unsigned long long*>(&place), 0, hash);
+  }
+  __device__ static void Raise(uint32_t& place, uint32_t least) { atomicMax(&place, least); }
+#else
+  static uint64_t Peek(uint64_t& place) {
+    return std::atomic_ref(place).load(std::memory_order_relaxed);
+  }
+  static uint64_t SwapIfZero(uint64_t& place, uint64_t hash) {
+    uint64_t seen = 0;
+    std::atomic_ref(place).compare_exchange_strong(seen, hash, std::memory_order_relaxed);
+    return seen;
+  }
+  // On the CPU, each key belongs to one thread.
+  static void Raise(uint32_t& place, uint32_t least) { place = std::max(place, least); }
+#endif
 };
 
-// Some elements, and the table of their keys or of others'.
+// Some elements, and the table of their keys.
 struct Hashing {
   const void* elements = nullptr;
   Dtype dtype = Dtype::kInt64;
   int64_t count = 0;
   KeyTable table;
+  bool first_positions = false;  // Whether the table must have each key's first.
+  uint32_t* slots = nullptr;     // If not null, gets each element's.
+};
+
+template <class Bits>
+struct FindKey {
+  KeyReader<Bits> keys;
+  KeyTable table;
+  int64_t missing;
+  IndexWriter found;
+
+  RIFFLE_HOST_DEVICE void operator()(int64_t i) const {
+    found.Set(i, table.Find(Scramble(keys[i], table.salt), missing));
+  }
 };
 
 }  // namespace riffle::engine

@@ -51,7 +51,8 @@ absl::StatusOr<Dtype> IndexDtype(bool int32, int64_t length) {
 
 absl::Status CheckSameDtype(std::string_view name, const Tensor& x, std::string_view other_name,
                             const Tensor& other) {
-  if (x.type.WithShape({}) == other.type.WithShape({})) return absl::OkStatus();
+  if (x.type.dtype == other.type.dtype && x.type.time_unit == other.type.time_unit)
+    return absl::OkStatus();
   return Invalid(name, " has dtype ", x.type.dtype_name(), "; it must be that of ", other_name,
                  ", ", other.type.dtype_name());
 }

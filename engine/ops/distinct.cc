@@ -8,23 +8,22 @@
 namespace riffle::engine {
 namespace {
 
-Hashing HashingOf(const Tensor& x, KeyTable table) {
-  return {x.data(), x.type.dtype, x.type.elements(), table};
-}
+// A small table overflows at about two thirds full; one of the estimated size, as good as never.
+constexpr int64_t kSmallTableProbes = 48;
+constexpr int64_t kSizedTableProbes = 1024;
 
 // 0 if a sort would be quicker.
 absl::StatusOr<int64_t> SlotsToHash(Context& context, const Tensor& x) {
   const HashTuning& tuning = context.backend().tuning().hash;
   const int64_t length = x.type.elements();
-  if (length < tuning.least_elements || length > KeyTable::kMaxPositions) return 0;
   const int64_t few = std::min(tuning.most_keys, static_cast<int64_t>(tuning.most_keys_an_element *
                                                                       static_cast<double>(length)));
   int64_t keys = MostKeys(x);
   if (WidthOf(x.type.dtype) > 2 || keys > few) {
-    ASSIGN_OR_RETURN(keys,
-                     context.backend().EstimateDistinct(HashingOf(x, {.salt = ProcessSalt()})));
+    ASSIGN_OR_RETURN(keys, context.backend().EstimateDistinct(
+                               {x.data(), x.type.dtype, length, {.salt = ProcessSalt()}}));
   }
-  if (keys > few || context.backend().workspace().dry()) return 0;
+  if (keys > few) return 0;
   const auto slots = [&](double each) {
     return static_cast<int64_t>(each * static_cast<double>(keys + 4));
   };
@@ -67,25 +66,58 @@ absl::StatusOr<Tensor> Reorder(Context& context, Distinct& distinct, bool sorted
   return order.indices;
 }
 
-// Nothing, if the table fills up.
-absl::StatusOr<std::optional<Distinct>> ByHashing(Context& context, const Tensor& x, int64_t slots,
+// Nothing, if the table overflows.
+absl::StatusOr<std::optional<Distinct>> ByHashing(Context& context, const Tensor& x,
+                                                  int64_t capacity, int64_t most_probes,
                                                   const DistinctOptions& options) {
-  ASSIGN_OR_RETURN(const TalliedKeys tallied, TalliedKeys::Of(context, x, slots));
-  KeySlot* table = tallied.table.slots;
-  ASSIGN_OR_RETURN(const Marked marked, Marked::Where(context, slots + 1, SlotIsTaken{table}));
-  ASSIGN_OR_RETURN(const int64_t count, marked.Count(context, slots));
-  if (count >= slots) return std::nullopt;
+  const int64_t length = x.type.elements();
+  ASSIGN_OR_RETURN(const OwnedTable owned,
+                   OwnedTable::Allocate(context, capacity, most_probes, options.wants_counts));
+  const KeyTable& table = owned.table;
+  ASSIGN_OR_RETURN(const Tensor slots,
+                   context.Allocate({Dtype::kUint32, {options.wants_inverse ? length : 0}}));
+  const DtypeKind kind = KindOf(x.type.dtype);
+  const bool bits_vary = kind == DtypeKind::kFloat || kind == DtypeKind::kBool;
+  RETURN_IF_ERROR(context.backend().Tally(
+      {x.data(), x.type.dtype, length, table, options.wants_firsts || !options.sorted || bits_vary,
+       options.wants_inverse ? slots.data<uint32_t>() : nullptr}));
+  ASSIGN_OR_RETURN(const int64_t overflowed, context.ReadSize(owned.memory, 0, 1));
+  if (overflowed != 0) return std::nullopt;
+
+  ASSIGN_OR_RETURN(const Marked marked,
+                   Marked::Where(context, capacity + 1, SlotIsTaken{table.not_positions}));
+  ASSIGN_OR_RETURN(const int64_t count, marked.Count(context, capacity + 1));
   ASSIGN_OR_RETURN(const Tensor taken, marked.List(context, count, Dtype::kInt32));
   ASSIGN_OR_RETURN(Distinct distinct, Allocate(context, x, count, options, /*reorders=*/true));
   RETURN_IF_ERROR(context.ForEach(
       count, DescribeSlot{ReadElements(x), table, ReadIndices(taken), FactsOf(distinct)}));
   ASSIGN_OR_RETURN(const Tensor order, Reorder(context, distinct, options.sorted));
-  if (options.wants_inverse) {
-    RETURN_IF_ERROR(
-        context.ForEach(count, NumberSlot{table, ReadIndices(taken), ReadIndices(order)}));
-    ASSIGN_OR_RETURN(distinct.inverse, tallied.Find(context, x, -1, options.index_dtype));
-  }
+  if (!options.wants_inverse) return distinct;
+
+  uint32_t* numbers = table.not_positions;  // Those have served.
+  RETURN_IF_ERROR(
+      context.ForEach(count, NumberSlot{ReadIndices(taken), ReadIndices(order), numbers}));
+  ASSIGN_OR_RETURN(distinct.inverse, context.Allocate({options.index_dtype, {length}}));
+  RETURN_IF_ERROR(context.ForEach(
+      length, GroupOfSlot{slots.data<uint32_t>(), numbers, WriteIndices(distinct.inverse)}));
   return distinct;
+}
+
+// Nothing, if the keys are too many.
+absl::StatusOr<std::optional<Distinct>> TryHashing(Context& context, const Tensor& x,
+                                                   const DistinctOptions& options) {
+  const HashTuning& tuning = context.backend().tuning().hash;
+  const int64_t length = x.type.elements();
+  // A sort takes the most memory, so a dry run goes by that.
+  if (length < tuning.least_elements || length > KeyTable::kMaxPositions ||
+      context.backend().workspace().dry())
+    return std::nullopt;
+  ASSIGN_OR_RETURN(std::optional<Distinct> few,
+                   ByHashing(context, x, tuning.small_slots, kSmallTableProbes, options));
+  if (few) return few;
+  ASSIGN_OR_RETURN(const int64_t slots, SlotsToHash(context, x));
+  if (slots == 0) return std::nullopt;
+  return ByHashing(context, x, slots, kSizedTableProbes, options);
 }
 
 absl::StatusOr<Distinct> BySorting(Context& context, const Tensor& x,
@@ -105,20 +137,26 @@ absl::StatusOr<Distinct> BySorting(Context& context, const Tensor& x,
                                            ReadIndices(listed), FactsOf(distinct)}));
   }
   sorted.values = {};
-  Tensor numbers;
+  Tensor order;
   if (!options.sorted) {
-    ASSIGN_OR_RETURN(const Tensor order, Reorder(context, distinct, /*sorted=*/false));
-    if (!options.wants_inverse) return distinct;
+    ASSIGN_OR_RETURN(order, Reorder(context, distinct, /*sorted=*/false));
+  }
+  if (!options.wants_inverse || length == 0) {
+    ASSIGN_OR_RETURN(distinct.inverse, context.Allocate({options.index_dtype, {0}}));
+    return distinct;
+  }
+  Tensor numbers;
+  if (order) {
     ASSIGN_OR_RETURN(numbers, context.Allocate(order.type));
     RETURN_IF_ERROR(
-        context.ForEach(count, InvertPermutation{ReadIndices(order), WriteIndices(numbers)}));
+        context.backend().Scatter({count, ReadIndices(order), {}, WriteIndices(numbers)}));
   }
-  if (options.wants_inverse) {
-    ASSIGN_OR_RETURN(distinct.inverse, context.Allocate({options.index_dtype, {length}}));
-    RETURN_IF_ERROR(context.ForEach(
-        length, ScatterGroups{ReadIndices(sorted.indices), starts.marks(), ReadIndices(numbers),
-                              WriteIndices(distinct.inverse)}));
-  }
+  ASSIGN_OR_RETURN(const Tensor groups, context.Allocate({narrow, {length}}));
+  RETURN_IF_ERROR(context.ForEach(
+      length, GroupOfSorted{starts.marks(), ReadIndices(numbers), WriteIndices(groups)}));
+  ASSIGN_OR_RETURN(distinct.inverse, context.Allocate({options.index_dtype, {length}}));
+  RETURN_IF_ERROR(context.backend().Scatter(
+      {length, ReadIndices(sorted.indices), ReadIndices(groups), WriteIndices(distinct.inverse)}));
   return distinct;
 }
 
@@ -131,11 +169,8 @@ int64_t MostKeys(const Tensor& x) {
 
 absl::StatusOr<Distinct> FindDistinct(Context& context, const Tensor& x,
                                       const DistinctOptions& options) {
-  ASSIGN_OR_RETURN(const int64_t slots, SlotsToHash(context, x));
-  if (slots > 0) {
-    ASSIGN_OR_RETURN(std::optional<Distinct> hashed, ByHashing(context, x, slots, options));
-    if (hashed) return *std::move(hashed);
-  }
+  ASSIGN_OR_RETURN(std::optional<Distinct> hashed, TryHashing(context, x, options));
+  if (hashed) return *std::move(hashed);
   return BySorting(context, x, options);
 }
 
@@ -147,19 +182,22 @@ absl::StatusOr<Marked> MarkGroupStarts(Context& context, const Tensor& sorted,
   });
 }
 
-absl::StatusOr<TalliedKeys> TalliedKeys::Of(Context& context, const Tensor& x, int64_t slots) {
-  ASSIGN_OR_RETURN(Buffer memory, context.backend().workspace().AllocateArray<KeySlot>(slots + 1));
-  const KeyTable table{memory->data<KeySlot>(), slots, ProcessSalt()};
-  RETURN_IF_ERROR(context.backend().Tally(HashingOf(x, table)));
-  return TalliedKeys{std::move(memory), table};
-}
-
-absl::StatusOr<Tensor> TalliedKeys::Find(Context& context, const Tensor& x, int64_t missing,
-                                         Dtype index_dtype) const {
-  ASSIGN_OR_RETURN(Tensor found, context.Allocate({index_dtype, x.type.shape}));
-  if (x.type.elements() > 0)
-    RETURN_IF_ERROR(context.backend().Find(HashingOf(x, table), missing, WriteIndices(found)));
-  return found;
+absl::StatusOr<OwnedTable> OwnedTable::Allocate(Context& context, int64_t capacity,
+                                                int64_t most_probes, bool with_counts) {
+  const int64_t slots = RoundUp(capacity + 1, 2);
+  const int64_t words = 1 + slots + slots / 2 * (with_counts ? 2 : 1);
+  OwnedTable owned{.table = {static_cast<uint32_t>(capacity),
+                             static_cast<uint32_t>(std::min(most_probes, capacity)),
+                             ProcessSalt()}};
+  ASSIGN_OR_RETURN(owned.memory, context.Allocate({Dtype::kInt64, {words}}));
+  RETURN_IF_ERROR(context.ForEach(words, Fill{WriteElements(owned.memory), 0}));
+  if (context.backend().workspace().dry()) return owned;
+  KeyTable& table = owned.table;
+  table.overflowed = owned.memory.data<int64_t>();
+  table.hashes = owned.memory.data<uint64_t>() + 1;
+  table.not_positions = reinterpret_cast<uint32_t*>(table.hashes + slots);
+  if (with_counts) table.counts = table.not_positions + slots;
+  return owned;
 }
 
 }  // namespace riffle::engine

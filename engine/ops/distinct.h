@@ -37,14 +37,12 @@ absl::StatusOr<Distinct> FindDistinct(Context& context, const Tensor& x,
 absl::StatusOr<Marked> MarkGroupStarts(Context& context, const Tensor& sorted,
                                        const Marks& earlier = {});
 
-// The table of a column's keys, and its memory.
-struct TalliedKeys {
-  static absl::StatusOr<TalliedKeys> Of(Context& context, const Tensor& x, int64_t slots);
+struct OwnedTable {
+  // Empty. A key that finds no slot in `most_probes` overflows it.
+  static absl::StatusOr<OwnedTable> Allocate(Context& context, int64_t capacity,
+                                             int64_t most_probes, bool with_counts);
 
-  absl::StatusOr<Tensor> Find(Context& context, const Tensor& x, int64_t missing,
-                              Dtype index_dtype) const;
-
-  Buffer memory;
+  Tensor memory;  // Its first element is `table.overflowed`.
   KeyTable table;
 };
 

@@ -20,9 +20,20 @@ absl::StatusOr<Results> Lookup(Context& context, const v1::Lookup& step) {
   const int64_t missing = step.has_missing() ? step.missing() : -1;
   if (step.int32_indices() && !std::in_range<int32_t>(missing))
     return Invalid("missing is ", missing, ", which int32 indices cannot hold; use int64");
-  ASSIGN_OR_RETURN(const TalliedKeys tallied,
-                   TalliedKeys::Of(context, dictionary, 2 * MostKeys(dictionary) + 16));
-  ASSIGN_OR_RETURN(Tensor found, tallied.Find(context, x, missing, index_dtype));
+
+  const int64_t capacity = std::max<int64_t>(2 * MostKeys(dictionary), 1);
+  ASSIGN_OR_RETURN(const OwnedTable owned,
+                   OwnedTable::Allocate(context, capacity, capacity, /*with_counts=*/false));
+  if (length > 0) {
+    RETURN_IF_ERROR(context.backend().Tally(
+        {dictionary.data(), x.type.dtype, length, owned.table, /*first_positions=*/true}));
+  }
+  ASSIGN_OR_RETURN(Tensor found, context.Allocate({index_dtype, x.type.shape}));
+  RETURN_IF_ERROR(WithUnsigned(WidthOf(x.type.dtype), [&]<class Bits>(Bits) {
+    return context.ForEach(
+        x.type.elements(),
+        FindKey<Bits>{{x.data(), x.type.dtype}, owned.table, missing, WriteIndices(found)});
+  }));
   return Results{std::move(found)};
 }
 

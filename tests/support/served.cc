@@ -23,19 +23,26 @@ engine::Tuning TuningFor(Thresholds thresholds) {
                  .samples = 1024,
                  .sample_margin = 2.5,
                  .merge_tile = 128,
-                 .held_length = 1024,
+                 .held_length = 2048,
+                 .bucketed_scatter = 1000,
                  .network_length = 20,
                  .tile_length = 256,
                  .buckets = 8,
                  .buckets_for_table = 8,
                  .radix_length = 1000};
-  tuning.hash = {.least_elements = 16, .most_keys_an_element = 0.5, .most_sparse_slots = 64};
+  tuning.hash = {.least_elements = 16,
+                 .most_keys_an_element = 0.5,
+                 .small_slots = 15,
+                 .most_sparse_slots = 64};
   tuning.ranked_length = 2;
   if (thresholds == Thresholds::kHostile) {
     tuning.cuda.sample_margin = 0;
     tuning.rank_margin = 0.5;
-    tuning.hash = {
-        .least_elements = 16, .most_keys = 2000, .sparse_slots_a_key = 1, .dense_slots_a_key = 1};
+    tuning.hash = {.least_elements = 16,
+                   .most_keys = 2000,
+                   .small_slots = 3,
+                   .sparse_slots_a_key = 1,
+                   .dense_slots_a_key = 1};
     tuning.narrow_word_bits = 0;
   }
   return tuning;

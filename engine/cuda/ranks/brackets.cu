@@ -141,9 +141,12 @@ class Hunter {
   }
 
  private:
-  // A sample costs as much memory traffic as 64 bytes of the list.
+  // A sample of the input costs as much traffic as 64 bytes of it. Kept keys are in the cache, and
+  // for them the cost is in ranking the sample.
   Sampling SamplingFor(int64_t length) const {
-    const int64_t samples = std::min(std::max<int64_t>(length / 128, 2048), held_length_);
+    const bool is_input = length == input_.batch.max_length;
+    const int64_t samples = std::min(std::max<int64_t>(length / (is_input ? 128 : 48), 2048),
+                                     held_length_ / (is_input ? 1 : 2));
     return {static_cast<int>(samples), static_cast<float>(queue_.tuning().rank_margin),
             /*keep_below=*/false, ProcessSalt()};
   }

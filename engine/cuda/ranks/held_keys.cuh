@@ -84,6 +84,22 @@ struct HeldKeys {
   }
   __device__ uint32_t AtLeast(Key bound) const { return bound == 0 ? kAll : Above(bound - 1); }
 
+  // Stores the keys that have a bit in the mask: a few to this lane's place, or many to the warp's.
+  __device__ void Store(uint32_t mask, Key* to) const {
+#pragma unroll
+    for (int j = 0; j < kEach; ++j) {
+      if ((mask >> j & 1) != 0) *to++ = keys[j];
+    }
+  }
+  __device__ void StoreTogether(uint32_t mask, Key* to) const {
+#pragma unroll
+    for (int j = 0; j < kEach; ++j) {
+      const uint32_t lanes = __ballot_sync(kAllLanes, mask >> j & 1);
+      if ((mask >> j & 1) != 0) to[CountBeforeLane(lanes)] = keys[j];
+      to += __popc(lanes);
+    }
+  }
+
   Key keys[kEach];
 };
 

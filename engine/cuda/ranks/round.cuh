@@ -157,7 +157,7 @@ struct KeepBetween {
           count(at_high, mine.at_high);
           inside &= ~at_high;
         }
-        Keep(list, begin, inside, first_hunt, h, mine.kept);
+        Keep(held, inside, first_hunt, h, mine.kept);
       }
     }
 
@@ -192,31 +192,23 @@ struct KeepBetween {
     __syncwarp();
   }
 
-  // Registers cannot be indexed, so the few keys inside are read again, from the cache.
-  __device__ void Keep(const KeyList<typename Feed::Encoder>& list, int64_t begin, uint32_t inside,
-                       int64_t first_hunt, int h, uint32_t& my_buffered) const {
-    const uint32_t running = WarpRunningSum(__popc(inside));
+  __device__ void Keep(const Held& held, uint32_t inside, int64_t first_hunt, int h,
+                       uint32_t& my_buffered) const {
+    const uint32_t mine = __popc(inside);
+    const uint32_t running = WarpRunningSum(mine);
     const uint32_t total = __shfl_sync(kAllLanes, running, kWarp - 1);
     if (total == 0) return;
-    uint32_t buffered = __shfl_sync(kAllLanes, my_buffered, h);
-    Key* to = nullptr;
     if (total > buffer_length) {
-      to = Reserve(first_hunt + h, total);
-      if (to == nullptr) return;
-    } else {
-      if (buffered + total > buffer_length) {
-        Flush(first_hunt, h, buffered);
-        buffered = 0;
-      }
-      to = BufferOf(h) + buffered;
-      if (Lane() == h) my_buffered = buffered + total;
+      if (Key* to = Reserve(first_hunt + h, total)) held.StoreTogether(inside, to);
+      return;
     }
-    const auto* items = list.items + begin + Lane();
-    for (to += running; inside != 0;) {
-      const int j = 31 - __clz(static_cast<int>(inside));
-      inside ^= 1U << j;
-      *--to = list.encode(items[j * kWarp]);
+    uint32_t buffered = __shfl_sync(kAllLanes, my_buffered, h);
+    if (buffered + total > buffer_length) {
+      Flush(first_hunt, h, buffered);
+      buffered = 0;
     }
+    held.Store(inside, BufferOf(h) + buffered + running - mine);
+    if (Lane() == h) my_buffered = buffered + total;
   }
 };
 
