@@ -49,6 +49,7 @@ bool IsRetryable(const absl::Status& status) {
 Outputs Client::Run(const Plan& plan, const std::vector<Output>& outputs) const {
   RETURN_IF_ERROR(plan.state_->first_error);
   internal::PlanState state = *plan.state_;
+  state.SeedUnseededSteps();
   for (const Output& output : outputs) {
     RETURN_IF_ERROR(state.Refer(output.value, *state.message.add_outputs()->mutable_value()));
   }

@@ -24,6 +24,10 @@ template <class T>
 auto FieldsOf(Groups<T>& r) {
   return std::tie(r.order, r.offsets);
 }
+template <class T>
+auto FieldsOf(Decided<T>& r) {
+  return std::tie(r.value, r.decision);
+}
 
 // Computes each of a step's results that is there.
 template <template <class> class Results>
@@ -132,6 +136,54 @@ absl::StatusOr<Tensor> Client::Lookup(const Tensor& dictionary, const Tensor& x,
                                       const LookupOptions& options) const {
   Plan plan;
   return RunOne(plan, plan.Lookup(dictionary, x, options));
+}
+
+absl::StatusOr<Tensor> Client::RandInt(int64_t low, int64_t high, const Shape& shape,
+                                       const Draws& draws) const {
+  Plan plan;
+  return RunOne(plan, plan.RandInt(low, high, shape, draws));
+}
+
+absl::StatusOr<Tensor> Client::Choice(int64_t n, int64_t k, const Draws& draws,
+                                      IndexDtype index_dtype) const {
+  Plan plan;
+  return RunOne(plan, plan.Choice(n, k, draws, index_dtype));
+}
+
+absl::StatusOr<Tensor> Client::Permutation(int64_t n, const Draws& draws,
+                                           IndexDtype index_dtype) const {
+  Plan plan;
+  return RunOne(plan, plan.Permutation(n, draws, index_dtype));
+}
+
+absl::StatusOr<Tensor> Client::Multinomial(const Tensor& weights,
+                                           const MultinomialOptions& options) const {
+  Plan plan;
+  return RunOne(plan, plan.Multinomial(weights, options));
+}
+
+absl::StatusOr<Tensor> Client::SampleLogits(const Tensor& logits,
+                                            const LogitsOptions& options) const {
+  Plan plan;
+  return RunOne(plan, plan.SampleLogits(logits, options));
+}
+
+absl::StatusOr<Tensor> Client::PerfectTile(const Parameter& extents,
+                                           const TileOptions& options) const {
+  Plan plan;
+  return RunOne(plan, plan.PerfectTile(extents, options));
+}
+
+absl::StatusOr<Decided<Tensor>> Client::Categorical(const Tensor& candidates, const Tensor& weights,
+                                                    const CandidateOptions& options) const {
+  Plan plan;
+  return RunAll(*this, plan, plan.Categorical(candidates, weights, options));
+}
+
+absl::StatusOr<Tensor> Client::Location(const Tensor& candidates,
+                                        const CandidateOptions& options) const {
+  Plan plan;
+  return RunOne(plan, plan.Location(candidates, options));
 }
 
 absl::StatusOr<Tensor> Client::TakeAlongAxis(const Tensor& x, const Tensor& indices,

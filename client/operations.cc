@@ -23,16 +23,14 @@ Value ResultOf(Value step, std::string name) {
   return step;
 }
 
-Operand OperandOf(const Parameter& parameter) {
-  return std::visit(
-      []<class T>(const T& given) -> Operand {
-        if constexpr (std::is_arithmetic_v<T>) {
-          return Tensor::Scalar(given);
-        } else {
-          return given;
-        }
-      },
-      parameter);
+template <class T>
+Argument IfGiven(std::string_view field, const std::optional<T>& given) {
+  if (!given) return {field, std::monostate()};
+  if constexpr (std::is_same_v<T, Parameter>) {
+    return std::visit([&](const auto& one) { return Argument{field, one}; }, *given);
+  } else {
+    return {field, *given};
+  }
 }
 
 Value AddQuantile(Plan& plan, const Operand& x, std::vector<double> q, bool scalar_q,
@@ -85,17 +83,11 @@ Value Plan::Quantile(const Operand& x, std::vector<double> q, const QuantileOpti
 }
 
 Selected<Value> Plan::Threshold(const Operand& x, const ThresholdOptions& options) {
-  std::vector<Argument> arguments = {
-      {"x", x}, Along(options.axis, options.offsets), IndexArgument(options.index_dtype)};
-  const auto add = [&](std::string_view field, std::string_view round,
-                       const std::optional<Parameter>& bound) {
-    if (!bound) return;
-    arguments.push_back({field, OperandOf(*bound)});
-    arguments.push_back({round, std::holds_alternative<double>(*bound)});
-  };
-  add("low", "round_low", options.low);
-  add("high", "round_high", options.high);
-  const Value step = AddStep("threshold", arguments);
+  const Value step = AddStep("threshold", {{"x", x},
+                                           IfGiven("low", options.low),
+                                           IfGiven("high", options.high),
+                                           Along(options.axis, options.offsets),
+                                           IndexArgument(options.index_dtype)});
   return {step, ResultOf(step, "indices"), ResultOf(step, "offsets")};
 }
 
@@ -140,10 +132,10 @@ Value Plan::SearchSorted(const Operand& sorted, const Operand& x,
 }
 
 Distinct<Value> Plan::Unique(const Operand& x, const UniqueOptions& options) {
-  std::vector<Argument> arguments = {
-      {"x", x}, {"unsorted", !options.sorted}, IndexArgument(options.index_dtype)};
-  if (options.axis) arguments.push_back({"axis", *options.axis});
-  Distinct<Value> distinct{AddStep("unique", arguments)};
+  Distinct<Value> distinct{AddStep("unique", {{"x", x},
+                                              {"unsorted", !options.sorted},
+                                              IfGiven("axis", options.axis),
+                                              IndexArgument(options.index_dtype)})};
   if (options.indices) distinct.indices = ResultOf(distinct.values, "indices");
   if (options.inverse_indices)
     distinct.inverse_indices = ResultOf(distinct.values, "inverse_indices");
@@ -161,6 +153,74 @@ Value Plan::Lookup(const Operand& dictionary, const Operand& x, const LookupOpti
                             {"x", x},
                             {"missing", options.missing},
                             IndexArgument(options.index_dtype)});
+}
+
+Value Plan::RandInt(int64_t low, int64_t high, const Shape& shape, const Draws& draws) {
+  // No `greatest` stands for this empty range.
+  if (high == INT64_MIN) low = high = 0;
+  return AddStep("randint", {{"least", low},
+                             {"greatest", high - 1},
+                             {"shape", std::vector<int64_t>(shape.begin(), shape.end())},
+                             IfGiven("draws.seed", draws.seed),
+                             {"draws.stream", draws.stream}});
+}
+
+Value Plan::Choice(int64_t n, int64_t k, const Draws& draws, IndexDtype index_dtype) {
+  return AddStep("choice", {{"n", n},
+                            {"k", k},
+                            IfGiven("draws.seed", draws.seed),
+                            {"draws.stream", draws.stream},
+                            IndexArgument(index_dtype)});
+}
+
+Value Plan::Permutation(int64_t n, const Draws& draws, IndexDtype index_dtype) {
+  return Choice(n, n, draws, index_dtype);
+}
+
+Value Plan::Multinomial(const Operand& weights, const MultinomialOptions& options) {
+  return AddStep("multinomial", {{"weights", weights},
+                                 {"n", options.n},
+                                 {"without_replacement", !options.replace},
+                                 IfGiven("offsets", options.offsets),
+                                 IfGiven("draws.seed", options.draws.seed),
+                                 {"draws.stream", options.draws.stream},
+                                 IndexArgument(options.index_dtype)});
+}
+
+Value Plan::SampleLogits(const Operand& logits, const LogitsOptions& options) {
+  return AddStep("sample_logits", {{"logits", logits},
+                                   IfGiven("temperature", options.temperature),
+                                   IfGiven("top_k", options.top_k),
+                                   IfGiven("top_p", options.top_p),
+                                   IfGiven("draws.seed", options.draws.seed),
+                                   {"draws.stream", options.draws.stream},
+                                   IndexArgument(options.index_dtype)});
+}
+
+Value Plan::PerfectTile(const Parameter& extents, const TileOptions& options) {
+  return AddStep("perfect_tile", {IfGiven("extents", std::optional(extents)),
+                                  {"parts", options.parts},
+                                  IfGiven("max_innermost", options.max_innermost),
+                                  IfGiven("decision", options.decision),
+                                  IfGiven("draws.seed", options.draws.seed),
+                                  {"draws.stream", options.draws.stream}});
+}
+
+Decided<Value> Plan::Categorical(const Operand& candidates, const Operand& weights,
+                                 const CandidateOptions& options) {
+  const Value step = AddStep("categorical", {{"candidates", candidates},
+                                             {"weights", weights},
+                                             IfGiven("decision", options.decision),
+                                             IfGiven("draws.seed", options.draws.seed),
+                                             {"draws.stream", options.draws.stream}});
+  return {step, ResultOf(step, "decision")};
+}
+
+Value Plan::Location(const Operand& candidates, const CandidateOptions& options) {
+  return AddStep("location", {{"candidates", candidates},
+                              IfGiven("decision", options.decision),
+                              IfGiven("draws.seed", options.draws.seed),
+                              {"draws.stream", options.draws.stream}});
 }
 
 Value Plan::TakeAlongAxis(const Operand& x, const Operand& indices, Axis axis) {

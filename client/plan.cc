@@ -52,6 +52,20 @@ absl::Status PlanState::Refer(const Operand& operand, v1::Value& reference) {
   return absl::OkStatus();
 }
 
+void PlanState::SeedUnseededSteps() {
+  for (v1::Step& step : *message.mutable_steps()) {
+    const auto* field = v1::Step::descriptor()->FindFieldByNumber(step.operation_case());
+    auto* operation = v1::Step::GetReflection()->MutableMessage(&step, field);
+    const auto* draws = operation->GetDescriptor()->FindFieldByName("draws");
+    if (draws == nullptr) continue;
+    v1::Parameter& seed =
+        *static_cast<v1::Draws*>(operation->GetReflection()->MutableMessage(operation, draws))
+             ->mutable_seed();
+    if (seed.given_case() == v1::Parameter::GIVEN_NOT_SET)
+      seed.set_integer(static_cast<int64_t>(std::stoull(RandomHex(8), nullptr, 16)));
+  }
+}
+
 }  // namespace internal
 
 namespace {
@@ -66,6 +80,7 @@ struct FieldSetter {
   Message& message;
   const FieldDescriptor& field;
 
+  absl::Status operator()(std::monostate /*unset*/) const { return absl::OkStatus(); }
   absl::Status operator()(bool value) const {
     return Set(FieldDescriptor::CPPTYPE_BOOL, &Reflection::SetBool, value);
   }
@@ -138,6 +153,14 @@ absl::StatusOr<const FieldDescriptor*> FirstField(const Message& message, std::s
 absl::Status SetArgument(internal::PlanState& plan, Message* message, const Argument& argument) {
   for (std::string_view path = argument.field;; path.remove_prefix(path.find('.') + 1)) {
     ASSIGN_OR_RETURN(const FieldDescriptor* field, FirstField(*message, path));
+    if (path == field->name() && field->message_type() == v1::Parameter::descriptor()) {
+      message = message->GetReflection()->MutableMessage(message, field);
+      field = v1::Parameter::descriptor()->FindFieldByName(
+          std::holds_alternative<double>(argument.value)    ? "number"
+          : std::holds_alternative<int64_t>(argument.value) ? "integer"
+                                                            : "per_row");
+      path = field->name();
+    }
     if (path == field->name())
       return std::visit(FieldSetter{plan, *message, *field}, argument.value);
     if (field->message_type() == nullptr || field->is_repeated())

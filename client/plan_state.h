@@ -15,6 +15,9 @@ struct PlanState {
   // Makes `reference` point to the operand; a tensor becomes an input, unless it is one already.
   absl::Status Refer(const Operand& operand, v1::Value& reference);
 
+  // Once for each call, so that a retry repeats its draws.
+  void SeedUnseededSteps();
+
   uint64_t id = 0;
   // Inputs in this process have their types here, but no contents.
   v1::Plan message;

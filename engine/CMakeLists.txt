@@ -1,9 +1,11 @@
 find_package(hwy CONFIG REQUIRED)
 find_package(TBB CONFIG REQUIRED)
+find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 # What the back ends build on. It knows nothing of protobuf.
 add_library(riffle_memory STATIC budget.cc workspace.cc)
 target_link_libraries(riffle_memory PUBLIC riffle_base)
+target_include_directories(riffle_memory SYSTEM PUBLIC ${RANDOM123_INCLUDE_DIR})
 
 file(GLOB cpu_sources CONFIGURE_DEPENDS cpu/*.cc)
 add_library(riffle_cpu STATIC ${cpu_sources})

@@ -80,9 +80,11 @@ class Backend {
   virtual absl::Status Scatter(const Scattering& scattering) = 0;
   virtual absl::Status Transpose(const Transposition& transposition) = 0;
   virtual absl::Status CopyRows(const RowCopy& copy) = 0;
-  // Replaces each value by the sum of it and those before it.
+  // Replaces each value by the sum of it and those before it, modulo 2^64.
   virtual absl::Status RunningSum(int64_t* values, int64_t count) = 0;
   virtual absl::Status ForEach(int64_t count, const Action& action) = 0;
+  // For items that have so many elements in all.
+  virtual absl::Status ForEachByTeam(int64_t count, int64_t elements, const TeamAction& action) = 0;
   // The least position below `count` that has the fault. A dry run finds none.
   virtual absl::StatusOr<std::optional<int64_t>> FindFirst(int64_t count, const Fault& fault) = 0;
 

@@ -59,9 +59,12 @@ class Context {
     return tensor;
   }
 
-  // Does nothing for a count of zero.
+  // These do nothing for a count of zero.
   absl::Status ForEach(int64_t count, const Action& action) {
     return count == 0 ? absl::OkStatus() : backend().ForEach(count, action);
+  }
+  absl::Status ForEachByTeam(int64_t count, int64_t elements, const TeamAction& action) {
+    return count == 0 ? absl::OkStatus() : backend().ForEachByTeam(count, elements, action);
   }
   absl::StatusOr<std::optional<int64_t>> FindFirst(int64_t count, const Fault& fault) {
     if (count == 0) return std::nullopt;

@@ -37,9 +37,12 @@ std::string Quote(std::string_view text) {
   return Text("\"", Escape(text.substr(0, shown)), shown < text.size() ? "...\"" : "\"");
 }
 
-std::string Exactly(double number) {
+std::string Exactly(double number, bool narrow) {
+  if (std::isnan(number)) return "nan";
   std::array<char, 32> text;
-  return {text.data(), std::to_chars(text.begin(), text.end(), number).ptr};
+  const auto written = narrow ? std::to_chars(text.begin(), text.end(), static_cast<float>(number))
+                              : std::to_chars(text.begin(), text.end(), number);
+  return {text.data(), written.ptr};
 }
 
 std::string FormatBytes(int64_t bytes) {

@@ -32,8 +32,8 @@ std::string Escape(std::string_view text);
 // The same in quotes, cut short if it is long.
 std::string Quote(std::string_view text);
 
-// With the fewest digits that read back as the same number.
-std::string Exactly(double number);
+// With the fewest digits that read back as the same number; if `narrow`, as a float32.
+std::string Exactly(double number, bool narrow = false);
 
 // "1.5 GiB".
 std::string FormatBytes(int64_t bytes);

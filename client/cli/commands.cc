@@ -23,6 +23,18 @@ void DefineIndexDtype(Flags& flags, IndexDtype& dtype) {
   flags.Choice("--index-dtype", dtype, {"int64", "int32"}, "By default int64");
 }
 
+Flag DefineOffsets(Flags& flags, std::string& source) {
+  return flags.Text("--offsets", source,
+                    "A tensor of n + 1 positions that split a 1-D input into segments");
+}
+
+absl::StatusOr<std::optional<Operand>> LoadOptional(Invocation& invocation,
+                                                    const std::string& source) {
+  if (source.empty()) return std::nullopt;
+  ASSIGN_OR_RETURN(Tensor tensor, invocation.Load(source));
+  return tensor;
+}
+
 void RunsFlags::Define(Flags& flags, Axis by_default, bool with_offsets) {
   axis_ = by_default;
   DefineInput(flags, input_);
@@ -31,12 +43,7 @@ void RunsFlags::Define(Flags& flags, Axis by_default, bool with_offsets) {
                                             : *axis_ == 0 ? "the first"
                                                           : "the last"));
   flags.Switch("--flat", flat_, "Treat the whole input as one axis").Excludes("--axis");
-  if (!with_offsets) return;
-  flags
-      .Text("--offsets", offsets_,
-            "A tensor of n + 1 positions that split a 1-D input into segments")
-      .Excludes("--axis")
-      .Excludes("--flat");
+  if (with_offsets) DefineOffsets(flags, offsets_).Excludes("--axis").Excludes("--flat");
 }
 
 void SelectedFlags::Define(Flags& flags, bool with_offsets) {

@@ -14,6 +14,7 @@ namespace riffle::cli {
 void AddSelectCommands(Parser& parser);
 void AddSortCommands(Parser& parser);
 void AddGroupCommands(Parser& parser);
+void AddSampleCommands(Parser& parser);
 void AddServerCommands(Parser& parser);
 
 void DefineInput(Flags& flags, std::string& source, const std::string& name = "input");
@@ -22,6 +23,11 @@ Flag DefineOutput(Flags& flags, std::string& path, const std::string& flag = "-o
                   const std::string& what = "the result");
 void DefineNans(Flags& flags, Nans& nans);
 void DefineIndexDtype(Flags& flags, IndexDtype& dtype);
+Flag DefineOffsets(Flags& flags, std::string& source);
+
+// Nothing, for no text.
+absl::StatusOr<std::optional<Operand>> LoadOptional(Invocation& invocation,
+                                                    const std::string& source);
 
 // An input, and which runs of it to treat separately.
 class RunsFlags {
@@ -33,9 +39,7 @@ class RunsFlags {
   absl::StatusOr<Tensor> Load(Invocation& invocation, Options& options) const {
     options.axis = axis();
     if constexpr (requires { options.offsets; }) {
-      if (!offsets_.empty()) {
-        ASSIGN_OR_RETURN(options.offsets, invocation.Load(offsets_));
-      }
+      ASSIGN_OR_RETURN(options.offsets, LoadOptional(invocation, offsets_));
     }
     return invocation.Load(input_);
   }

@@ -10,6 +10,7 @@ int main(int argc, char** argv) {
   riffle::cli::AddSelectCommands(parser);
   riffle::cli::AddSortCommands(parser);
   riffle::cli::AddGroupCommands(parser);
+  riffle::cli::AddSampleCommands(parser);
   riffle::cli::AddServerCommands(parser);
   return parser.Run(argc, argv);
 }

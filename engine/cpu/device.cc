@@ -3,7 +3,6 @@
 #include "engine/device.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cstring>
 #include <numeric>
 
@@ -11,6 +10,7 @@
 #include "engine/cpu/marks.h"
 #include "engine/cpu/move.h"
 #include "engine/cpu/parallel.h"
+#include "engine/cpu/ranges.h"
 #include "engine/cpu/ranks.h"
 #include "engine/cpu/select.h"
 #include "engine/cpu/sort.h"
@@ -69,30 +69,19 @@ class CpuBackend final : public Backend {
     return Do([&] { cpu::CopyRows(copy, grain_); });
   }
   absl::Status RunningSum(int64_t* values, int64_t count) override {
-    return Do([&] { std::inclusive_scan(values, values + count, values); });
+    auto* wrapping = reinterpret_cast<uint64_t*>(values);
+    return Do([&] { std::inclusive_scan(wrapping, wrapping + count, wrapping); });
   }
-
   absl::Status ForEach(int64_t count, const Action& action) override {
-    const auto run = [&](const auto& act) {
-      ParallelFor(count, grain_, [act](int64_t i, int64_t end) {
-        for (; i < end; ++i) act(i);
-      });
-    };
-    return Do([&] { std::visit(run, action); });
+    return Do([&] { cpu::ForEach(count, action, grain_); });
   }
-
+  absl::Status ForEachByTeam(int64_t count, int64_t elements, const TeamAction& action) override {
+    return Do([&] { cpu::ForEachByTeam(count, action, grain_ / (elements / count + 1)); });
+  }
   absl::StatusOr<std::optional<int64_t>> FindFirst(int64_t count, const Fault& fault) override {
-    std::atomic<int64_t> first = count;
-    const auto search = [&](const auto& is_faulty) {
-      ParallelFor(count, grain_, [&first, is_faulty](int64_t i, int64_t end) {
-        while (i < end && !is_faulty(i)) ++i;
-        if (i == end) return;
-        for (int64_t seen = first; i < seen && !first.compare_exchange_weak(seen, i);) {
-        }
-      });
-    };
-    RETURN_IF_ERROR(Do([&] { std::visit(search, fault); }));
-    return first < count ? std::optional(first.load()) : std::nullopt;
+    std::optional<int64_t> first;
+    RETURN_IF_ERROR(Do([&] { first = cpu::FindFirst(count, fault, grain_); }));
+    return first;
   }
 
   absl::StatusOr<double> Finish() override {

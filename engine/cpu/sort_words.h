@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdint>
 #include <span>
 
@@ -39,7 +38,7 @@ Word SampleMedian(int64_t length, WordAt word_at) {
 // `length`.
 template <class Visitor>
 decltype(auto) WithWords(Dtype dtype, int64_t length, const Tuning& tuning, Visitor visit) {
-  const auto position_bits = static_cast<int>(std::bit_width<uint64_t>(length - 1));
+  const auto position_bits = BitWidth(length - 1);
   return WithUnsigned(WidthOf(dtype), [&]<class Bits>(Bits bits) {
     if constexpr (sizeof(Bits) < 8) {
       if (8 * WidthOf(dtype) + position_bits <= tuning.narrow_word_bits)

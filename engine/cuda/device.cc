@@ -104,6 +104,9 @@ class CudaBackend final : public Backend {
   absl::Status ForEach(int64_t count, const Action& action) override {
     return cuda::ForEach(queue_, count, action);
   }
+  absl::Status ForEachByTeam(int64_t count, int64_t elements, const TeamAction& action) override {
+    return cuda::ForEachByTeam(queue_, count, elements, action);
+  }
   absl::StatusOr<std::optional<int64_t>> FindFirst(int64_t count, const Fault& fault) override {
     return cuda::FindFirst(queue_, count, fault);
   }

@@ -18,7 +18,7 @@ constexpr int kStep = kThreads * kLoads;
 constexpr int64_t kLongestStretch = 1 << 15;
 
 // Reads what other threads of the block may be changing.
-__device__ uint32_t Peek(const uint32_t& place) {
+__device__ uint32_t PeekShared(const uint32_t& place) {
   return *static_cast<const volatile uint32_t*>(&place);
 }
 
@@ -77,7 +77,8 @@ struct SketchKeys {
 #pragma unroll
       for (int j = 0; j < kLoads; ++j) {
         uint32_t& place = mine[Sketch::IndexOf(hashes[j])];
-        if (Sketch::DrawOf(hashes[j]) < Peek(place)) atomicMin(&place, Sketch::DrawOf(hashes[j]));
+        if (Sketch::DrawOf(hashes[j]) < PeekShared(place))
+          atomicMin(&place, Sketch::DrawOf(hashes[j]));
       }
       return true;
     });
@@ -149,19 +150,18 @@ struct TallyKeys {
 
   __device__ void Add(Lines& lines, uint32_t slot, uint32_t not_position) const {
     const uint32_t line = slot % kLines;
-    uint32_t owner = Peek(lines.slots[line]);
+    uint32_t owner = PeekShared(lines.slots[line]);
     if (owner == kFree) owner = atomicCAS(&lines.slots[line], kFree, slot);
     if (owner != slot && owner != kFree) return AddToTable(slot, 1, not_position);
     atomicAdd(&lines.counts[line], 1);
-    if (job.first_positions && Peek(lines.not_positions[line]) < not_position)
+    if (job.first_positions && PeekShared(lines.not_positions[line]) < not_position)
       atomicMax(&lines.not_positions[line], not_position);
   }
 
   __device__ void AddToTable(uint32_t slot, uint32_t count, uint32_t not_position) const {
     const KeyTable& table = job.table;
     if (table.counts != nullptr) atomicAdd(&table.counts[slot], count);
-    if (job.first_positions && table.not_positions[slot] < not_position)
-      atomicMax(&table.not_positions[slot], not_position);
+    if (job.first_positions) Raise(table.not_positions[slot], not_position);
   }
 };
 

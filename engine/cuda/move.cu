@@ -1,8 +1,6 @@
 // Primitives that only move bytes. Each reads and writes its data once, in the widest unit that its
 // rows allow.
 
-#include <bit>
-
 #include "engine/cuda/launch.cuh"
 #include "engine/cuda/primitives.h"
 
@@ -114,7 +112,7 @@ void TransposeUnits(Queue& queue, const Transposition& job) {
                        TransposeElement<Unit>{from, to, static_cast<int>(job.rows),
                                               static_cast<int>(job.columns)});
   }
-  const auto bits_of = [](int64_t n) { return static_cast<int>(std::bit_width<uint64_t>(n - 1)); };
+  const auto bits_of = [](int64_t n) { return BitWidth(n - 1); };
   const int width_bits = std::min(
       bits_of(job.columns), std::max(Tile::kAreaBits / 2, Tile::kAreaBits - bits_of(job.rows)));
   const int64_t across = CeilDiv(job.columns, 1 << width_bits);

@@ -38,6 +38,9 @@ absl::Status RunningSum(Queue& queue, int64_t* values, int64_t count);
 absl::Status ForEach(Queue& queue, int64_t count, const Action& action);
 absl::StatusOr<std::optional<int64_t>> FindFirst(Queue& queue, int64_t count, const Fault& fault);
 
+// teams.cu
+absl::Status ForEachByTeam(Queue& queue, int64_t count, int64_t elements, const TeamAction& action);
+
 // Fails if this build has no code that the current card can run.
 absl::Status CheckKernelsLoad();
 

@@ -17,15 +17,19 @@ void Queue::Fill(void* memory, int byte, int64_t bytes) {
 }
 
 absl::Status Queue::Read(const void* from, void* to, int64_t bytes) {
-  Enqueue([&](cudaStream_t stream) {
-    return cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream);
-  });
-  Enqueue(cudaStreamSynchronize);
+  if (dry() || !status_.ok()) return status_;
+  StopClock();
+  Note(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream()));
+  Note(cudaStreamSynchronize(stream()));
   return status_;
 }
 
+void Queue::StopClock() {
+  if (std::exchange(running_, false)) Note(cudaEventRecord(stream_->stop.get(), stream()));
+}
+
 absl::StatusOr<double> Queue::Finish() {
-  if (started_) Note(cudaEventRecord(stream_->stop.get(), stream()));
+  StopClock();
   Note(cudaStreamSynchronize(stream()));
   float milliseconds = 0;
   if (started_ && status_.ok()) {

@@ -54,6 +54,7 @@ class Queue {
   void Enqueue(Work work) {
     if (dry() || !status_.ok()) return;
     if (!std::exchange(started_, true)) Note(cudaEventRecord(stream_->start.get(), stream()));
+    running_ = true;
     Note(work(stream()));
   }
 
@@ -69,6 +70,8 @@ class Queue {
 
  private:
   void Note(cudaError_t error) { status_.Update(Check(error, "to run a step")); }
+  // Later work starts it again, and then the wait between counts too.
+  void StopClock();
 
   const Hardware& hardware_;
   const Tuning& tuning_;
@@ -76,6 +79,7 @@ class Queue {
   Workspace workspace_;
   absl::Status status_;
   bool started_ = false;
+  bool running_ = false;
 };
 
 }  // namespace riffle::engine::cuda

@@ -4,8 +4,6 @@
 //
 // Traffic: the inputs and the result once, and eight bytes an element written and read.
 
-#include <bit>
-
 #include "engine/cuda/launch.cuh"
 #include "engine/cuda/primitives.h"
 #include "engine/cuda/warp.cuh"
@@ -94,8 +92,7 @@ absl::Status Scatter(Queue& queue, const Scattering& job) {
   }
   ASSIGN_OR_RETURN(const Buffer filled, queue.workspace().AllocateArray<uint32_t>(kBuckets));
   ASSIGN_OR_RETURN(const Buffer pairs, queue.workspace().AllocateArray<uint2>(job.count));
-  const int shift =
-      std::max(static_cast<int>(std::bit_width<uint64_t>(job.count - 1)) - kBucketBits, 0);
+  const int shift = std::max(BitWidth(job.count - 1) - kBucketBits, 0);
   queue.Fill(filled->data(), 0, kBuckets * sizeof(uint32_t));
   Launch(queue,
          {CeilDiv(job.count, DealPairs::kTile), DealPairs::kMaxThreads,

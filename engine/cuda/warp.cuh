@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "engine/numeric/host_device.h"
+#include "engine/numeric/integers.h"
 
 namespace riffle::engine::cuda {
 
@@ -28,14 +28,6 @@ __device__ inline int Warp() { return static_cast<int>(threadIdx.x / kWarp); }
 // How many of a ballot's lanes come before this one.
 __device__ inline int CountBeforeLane(uint32_t lanes) {
   return __popc(lanes & ((1U << Lane()) - 1));
-}
-
-template <class T>
-__device__ int BitWidth(T value) {
-  if constexpr (sizeof(T) == 16) {
-    if (value >> 64 != 0) return 64 + BitWidth(static_cast<uint64_t>(value >> 64));
-  }
-  return 64 - __clzll(static_cast<int64_t>(value));
 }
 
 template <class T>

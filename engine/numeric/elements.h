@@ -5,6 +5,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <limits>
 
 #include "engine/numeric/host_device.h"
 #include "engine/numeric/key_order.h"
@@ -98,12 +99,30 @@ struct ElementWriter {
 // A parameter that is one number for all the rows, or one for each.
 struct PerRow {
   ElementReader values;
+  uint64_t constant = 0;  // The number's bits, if the values have no data.
   int64_t step = 0;
   bool given = false;
 
-  RIFFLE_HOST_DEVICE uint64_t BitsAt(int64_t row) const { return values.BitsAt(row * step); }
+  RIFFLE_HOST_DEVICE bool varies() const { return step != 0; }
+  RIFFLE_HOST_DEVICE uint64_t BitsAt(int64_t row) const {
+    return values.data == nullptr ? constant : values.BitsAt(row * step);
+  }
+  RIFFLE_HOST_DEVICE int128_t IntegerAt(int64_t row) const {
+    return values.type.ToInteger(BitsAt(row));
+  }
   RIFFLE_HOST_DEVICE double Or(double otherwise, int64_t row) const {
-    return given ? values[row * step] : otherwise;
+    return given ? values.type.ToDouble(BitsAt(row)) : otherwise;
+  }
+};
+
+// Inclusive. By default, every finite number.
+struct Interval {
+  double least = std::numeric_limits<double>::lowest();
+  double greatest = std::numeric_limits<double>::max();
+  bool but_zero = false;
+
+  RIFFLE_HOST_DEVICE bool Has(double x) const {
+    return x >= least && x <= greatest && !(but_zero && x == 0);
   }
 };
 

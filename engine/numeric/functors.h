@@ -1,4 +1,4 @@
-// Element-by-element work, written once. A back end runs any `Action`, `Test` or `Fault` over a
+// Element-by-element work, written once. A back end runs any of the variants below over a
 // range.
 
 #ifndef RIFFLE_ENGINE_NUMERIC_FUNCTORS_H_
@@ -11,10 +11,15 @@
 #include "engine/numeric/groups.h"
 #include "engine/numeric/integers.h"
 #include "engine/numeric/key_order.h"
+#include "engine/numeric/logits.h"
 #include "engine/numeric/quantile.h"
 #include "engine/numeric/signed_zeros.h"
 #include "engine/numeric/take_along.h"
+#include "engine/numeric/team.h"
 #include "engine/numeric/threshold.h"
+#include "engine/numeric/tiles.h"
+#include "engine/numeric/uniform_draws.h"
+#include "engine/numeric/weighted_draws.h"
 
 namespace riffle::engine {
 
@@ -38,6 +43,26 @@ struct WidenIntegers {
   int64_t* to;
 
   RIFFLE_HOST_DEVICE void operator()(int64_t i) const { to[i] = from[i]; }
+};
+
+// To float32 or float64.
+struct ToReal {
+  ElementReader from;
+  ElementWriter to;
+
+  RIFFLE_HOST_DEVICE void operator()(int64_t i) const {
+    to.Set(i, to.width == 4 ? std::bit_cast<uint32_t>(static_cast<float>(from[i]))
+                            : std::bit_cast<uint64_t>(from[i]));
+  }
+};
+
+struct SpreadInteger {
+  PerRow from;
+  int64_t* to;
+
+  RIFFLE_HOST_DEVICE void operator()(int64_t i) const {
+    to[i] = static_cast<int64_t>(from.IntegerAt(i));
+  }
 };
 
 // For each offset, the length of the segment that ends there, up to `most`. Their running sums are
@@ -80,10 +105,17 @@ struct Bisect {
   }
 };
 
-using Action = OneOf<Fill, WidenIntegers, ShortenSegments, TakeAlong<uint128_t>, QuantileOfRanked,
-                     QuantileOfSorted, RestoreZero, BoundsToKeys, EmitListed,
-                     CountMarksBeforeSegment, DescribeSlot, NumberSlot, DescribeRun, GroupOfSlot,
-                     GroupOfSorted, Scattering>::Or<Bisect, TakeAlong, JoinKeys, FindKey>;
+using Action =
+    OneOf<Fill, WidenIntegers, ShortenSegments, TakeAlong<uint128_t>, QuantileOfRanked,
+          QuantileOfSorted, RestoreZero, BoundsToKeys, EmitListed, CountMarksBeforeSegment,
+          DescribeSlot, NumberSlot, DescribeRun, GroupOfSlot, GroupOfSorted, Scattering, ToReal,
+          SpreadInteger, DrawIntegers, ShuffleFew, DrawFeistelKeys, ChooseLocation, RepairTile,
+          RescaleBlock, RunThroughBlock<float>, RunThroughBlock<double>, WeighLogit, WeighBestLogit,
+          RaiseToGreatest>::Or<Bisect, TakeAlong, JoinKeys, FindKey>;
+
+using TeamAction = std::variant<ShuffleMany, WeighBlock<float>, WeighBlock<double>,
+                                DrawWaitingTimes<float, float>, DrawWaitingTimes<float, double>,
+                                DrawWaitingTimes<double, float>, DrawWaitingTimes<double, double>>;
 
 using Test = OneOf<SlotIsTaken>::Or<KeyIsBetween, IsWithinBounds, StartsGroup>;
 
@@ -119,7 +151,18 @@ struct OutOfOrder {
   }
 };
 
-using Fault = OneOf<IndexOutOfRange, OffsetOutOfLine, SegmentIsEmpty, HasBits>::Or<OutOfOrder>;
+struct OutsideInterval {
+  ElementReader numbers;
+  Interval allowed;
+
+  RIFFLE_HOST_DEVICE bool operator()(int64_t i) const { return !allowed.Has(numbers[i]); }
+};
+
+// Some also do their position's work, if it has no fault.
+using Fault =
+    OneOf<IndexOutOfRange, OffsetOutOfLine, SegmentIsEmpty, HasBits, OutsideInterval, DoesNotRise,
+          FactorIsNotPositive, DrawTile, DrawByWeight<float>, DrawByWeight<double>, RaceIsSpoilt,
+          LogitsAreSpoilt, DrawFromBest>::Or<OutOfOrder>;
 
 }  // namespace riffle::engine
 

@@ -11,4 +11,16 @@
 #define RIFFLE_HOST_DEVICE inline
 #endif
 
+#define RIFFLE_PRAGMA(text) _Pragma(#text)
+#ifdef __CUDA_ARCH__
+#define RIFFLE_UNROLL RIFFLE_PRAGMA(unroll)
+#define RIFFLE_UNROLL_BY(count) RIFFLE_PRAGMA(unroll count)
+#elif defined(__CUDACC__)
+#define RIFFLE_UNROLL
+#define RIFFLE_UNROLL_BY(count)
+#else
+#define RIFFLE_UNROLL RIFFLE_PRAGMA(GCC unroll 32)
+#define RIFFLE_UNROLL_BY(count)
+#endif
+
 #endif  // RIFFLE_ENGINE_NUMERIC_HOST_DEVICE_H_

@@ -3,6 +3,7 @@
 #ifndef RIFFLE_ENGINE_NUMERIC_INTEGERS_H_
 #define RIFFLE_ENGINE_NUMERIC_INTEGERS_H_
 
+#include <bit>
 #include <cstdint>
 
 #include "engine/numeric/host_device.h"
@@ -24,6 +25,18 @@ RIFFLE_HOST_DEVICE int CountOnes(uint64_t bits) {
   return __popcll(bits);
 #else
   return __builtin_popcountll(bits);
+#endif
+}
+
+template <class T>
+RIFFLE_HOST_DEVICE int BitWidth(T value) {
+  if constexpr (sizeof(T) == 16) {
+    if (value >> 64 != 0) return 64 + BitWidth(static_cast<uint64_t>(value >> 64));
+  }
+#ifdef __CUDA_ARCH__
+  return 64 - __clzll(static_cast<int64_t>(value));
+#else
+  return static_cast<int>(std::bit_width(static_cast<uint64_t>(value)));
 #endif
 }
 

@@ -4,12 +4,12 @@
 #ifndef RIFFLE_ENGINE_NUMERIC_KEY_TABLE_H_
 #define RIFFLE_ENGINE_NUMERIC_KEY_TABLE_H_
 
-#include <algorithm>
 #include <array>
-#include <atomic>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 
+#include "engine/numeric/atomics.h"
 #include "engine/numeric/elements.h"
 #include "engine/numeric/sampling.h"
 
@@ -89,26 +89,6 @@ struct KeyTable {
     const uint32_t not_position = hashes[slot] == hash ? not_positions[slot] : 0;
     return not_position == 0 ? missing : uint32_t{~not_position};
   }
-
-#ifdef __CUDA_ARCH__
-  // It may be stale, and so 0.
-  __device__ static uint64_t Peek(uint64_t& place) { return place; }
-  __device__ static uint64_t SwapIfZero(uint64_t& place, uint64_t hash) {
-    return atomicCAS(reinterpret_cast<unsigned long long*>(&place), 0, hash);
-  }
-  __device__ static void Raise(uint32_t& place, uint32_t least) { atomicMax(&place, least); }
-#else
-  static uint64_t Peek(uint64_t& place) {
-    return std::atomic_ref(place).load(std::memory_order_relaxed);
-  }
-  static uint64_t SwapIfZero(uint64_t& place, uint64_t hash) {
-    uint64_t seen = 0;
-    std::atomic_ref(place).compare_exchange_strong(seen, hash, std::memory_order_relaxed);
-    return seen;
-  }
-  // On the CPU, each key belongs to one thread.
-  static void Raise(uint32_t& place, uint32_t least) { place = std::max(place, least); }
-#endif
 };
 
 // Some elements, and the table of their keys.

@@ -57,18 +57,9 @@ absl::Status CheckSameDtype(std::string_view name, const Tensor& x, std::string_
                  ", ", other.type.dtype_name());
 }
 
-absl::StatusOr<PerRow> ReadPerRow(const Context& context, std::string_view name,
-                                  const v1::Value& value, const Shape& rows) {
-  const Tensor& tensor = context.operand(value);
-  if (KindOf(tensor.type.dtype) == DtypeKind::kComplex)
-    return Invalid(name, " has dtype ", tensor.type.dtype_name(), "; it must be real");
-  const Shape& shape = tensor.type.shape;
-  if (!shape.empty() && shape != rows && shape != Shape{ElementsOf(rows)} &&
-      context.lengths_are_exact()) {
-    return Invalid(name, " has shape ", ToString(shape),
-                   "; it must be one number, or one for each row: shape ", ToString(rows));
-  }
-  return PerRow{ReadElements(tensor), shape.empty() ? 0 : 1, true};
+absl::Status CheckOneAxis(std::string_view name, const Tensor& x) {
+  if (x.type.rank() == 1) return absl::OkStatus();
+  return Invalid(name, " has shape ", ToString(x.type.shape), "; it must be 1-D");
 }
 
 std::string ElementName(std::string_view name, const Shape& shape, int64_t position) {
@@ -80,14 +71,33 @@ std::string ElementName(std::string_view name, const Shape& shape, int64_t posit
   return Text(name, "[", absl::StrJoin(index, ", "), "]");
 }
 
-absl::StatusOr<std::string> IntegerAt(Context& context, const Tensor& tensor, int64_t position) {
-  const int width = WidthOf(tensor.type.dtype);
+std::string NumberText(const ElementType& type, uint64_t bits) {
+  if (type.is_float()) return Exactly(type.ToDouble(bits), type.width < 8);
+  return type.kind == DtypeKind::kUnsigned ? Text(bits)
+                                           : Text(static_cast<int64_t>(type.ToInteger(bits)));
+}
+
+absl::StatusOr<std::string> NumberAt(Context& context, const Tensor& tensor, int64_t position) {
+  const ElementType type(tensor.type.dtype);
   uint64_t bits = 0;
-  RETURN_IF_ERROR(context.backend().Copy(tensor.data() + position * width,
-                                         reinterpret_cast<std::byte*>(&bits), width));
-  if (KindOf(tensor.type.dtype) == DtypeKind::kUnsigned) return Text(bits);
-  const int unused_bits = 64 - 8 * width;
-  return Text(static_cast<int64_t>(bits << unused_bits) >> unused_bits);
+  RETURN_IF_ERROR(context.backend().Copy(tensor.data() + position * type.width,
+                                         reinterpret_cast<std::byte*>(&bits), type.width));
+  return NumberText(type, bits);
+}
+
+absl::Status BadElement(Context& context, std::string_view name, const Tensor& tensor,
+                        int64_t position, std::string_view must_be) {
+  ASSIGN_OR_RETURN(const std::string value, NumberAt(context, tensor, position));
+  return Invalid(ElementName(name, tensor.type.shape, position), " is ", value, "; it must be ",
+                 must_be);
+}
+
+absl::Status CheckElements(Context& context, std::string_view name, const Tensor& tensor,
+                           Interval allowed, std::string_view must_be) {
+  ASSIGN_OR_RETURN(
+      const auto bad,
+      context.FindFirst(tensor.type.elements(), OutsideInterval{ReadElements(tensor), allowed}));
+  return bad ? BadElement(context, name, tensor, *bad, must_be) : absl::OkStatus();
 }
 
 absl::Status CheckIndices(Context& context, const Tensor& indices, int64_t length) {
@@ -95,7 +105,7 @@ absl::Status CheckIndices(Context& context, const Tensor& indices, int64_t lengt
   ASSIGN_OR_RETURN(const std::optional<int64_t> bad,
                    context.FindFirst(indices.type.elements(), IndexOutOfRange{reader, length}));
   if (!bad) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const std::string value, IntegerAt(context, indices, *bad));
+  ASSIGN_OR_RETURN(const std::string value, NumberAt(context, indices, *bad));
   return Invalid(ElementName("indices", indices.type.shape, *bad), " is ", value,
                  ", out of range for an axis of length ", length);
 }

@@ -61,9 +61,7 @@ inline ElementWriter WriteElements(const Tensor& x) { return {x.data(), WidthOf(
 absl::Status CheckSameDtype(std::string_view name, const Tensor& x, std::string_view other_name,
                             const Tensor& other);
 
-// A parameter that is a number, or has one for each of the rows: in their shape, or flat.
-absl::StatusOr<PerRow> ReadPerRow(const Context& context, std::string_view name,
-                                  const v1::Value& value, const Shape& rows);
+absl::Status CheckOneAxis(std::string_view name, const Tensor& x);
 
 inline IndexWriter WriteIndices(const Tensor& indices) {
   return {indices.data(), WidthOf(indices.type.dtype)};
@@ -72,8 +70,18 @@ inline IndexWriter WriteIndices(const Tensor& indices) {
 // "indices[2, 0]", for the element at a flat position.
 std::string ElementName(std::string_view name, const Shape& shape, int64_t position);
 
-// An integer tensor's element in decimal, fetched from the device.
-absl::StatusOr<std::string> IntegerAt(Context& context, const Tensor& tensor, int64_t position);
+std::string NumberText(const ElementType& type, uint64_t bits);
+
+// An element as text, fetched from the device.
+absl::StatusOr<std::string> NumberAt(Context& context, const Tensor& tensor, int64_t position);
+
+// The error that says what an element is, and what it must be.
+absl::Status BadElement(Context& context, std::string_view name, const Tensor& tensor,
+                        int64_t position, std::string_view must_be);
+
+// That error for the first element outside the interval, if any is.
+absl::Status CheckElements(Context& context, std::string_view name, const Tensor& tensor,
+                           Interval allowed, std::string_view must_be);
 
 // Fails, naming the first offender, unless every index is from -length to length - 1.
 absl::Status CheckIndices(Context& context, const Tensor& indices, int64_t length);

@@ -9,8 +9,7 @@ namespace {
 absl::StatusOr<Results> Lookup(Context& context, const v1::Lookup& step) {
   const Tensor& dictionary = context.operand(step.dictionary());
   const Tensor& x = context.operand(step.x());
-  if (dictionary.type.rank() != 1)
-    return Invalid("dictionary has shape ", ToString(dictionary.type.shape), "; it must be 1-D");
+  RETURN_IF_ERROR(CheckOneAxis("dictionary", dictionary));
   RETURN_IF_ERROR(CheckSameDtype("x", x, "dictionary", dictionary));
   RETURN_IF_ERROR(OrderOf(x).status());
   const int64_t length = dictionary.type.elements();

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <span>
 
 #include "engine/ops/marked.h"
@@ -14,8 +13,7 @@ namespace {
 // Each quantile costs a selection about as much as halving the runs costs a sort.
 bool IsWorthRanking(const Ranking& ranking, const Tuning& tuning) {
   const int64_t length = ranking.segments.elements() / ranking.segments.count;
-  return ranking.queries <=
-         2 * static_cast<int>(std::bit_width<uint64_t>(length / tuning.ranked_length));
+  return ranking.queries <= 2 * BitWidth(length / tuning.ranked_length);
 }
 
 // Picked zeros all come out positive, which is wrong only if the input has negative ones.

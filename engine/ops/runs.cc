@@ -7,10 +7,10 @@ namespace {
 
 absl::Status DescribeBadOffset(Context& context, const Tensor& offsets, int64_t position,
                                int64_t length) {
-  ASSIGN_OR_RETURN(const std::string value, IntegerAt(context, offsets, position));
+  ASSIGN_OR_RETURN(const std::string value, NumberAt(context, offsets, position));
   std::string after;
   if (position > 0) {
-    ASSIGN_OR_RETURN(const std::string previous, IntegerAt(context, offsets, position - 1));
+    ASSIGN_OR_RETURN(const std::string previous, NumberAt(context, offsets, position - 1));
     after = Text(", after ", previous);
   }
   return Invalid("offsets[", position, "] is ", value, after,

@@ -27,8 +27,7 @@ absl::Status Search(Context& context, const Tensor& sorted, const Tensor& x, Key
 absl::StatusOr<Results> SearchSorted(Context& context, const v1::SearchSorted& step) {
   const Tensor& sorted = context.operand(step.sorted());
   const Tensor& x = context.operand(step.x());
-  if (sorted.type.rank() != 1)
-    return Invalid("sorted has shape ", ToString(sorted.type.shape), "; it must be 1-D");
+  RETURN_IF_ERROR(CheckOneAxis("sorted", sorted));
   RETURN_IF_ERROR(CheckSameDtype("x", x, "sorted", sorted));
   ASSIGN_OR_RETURN(const KeyOrder order, OrderOf(sorted, step.descending(), step.nans_first()));
   ASSIGN_OR_RETURN(const Dtype dtype, IndexDtype(step.int32_indices(), sorted.type.elements() + 1));

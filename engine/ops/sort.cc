@@ -46,8 +46,7 @@ absl::StatusOr<std::vector<Tensor>> KeyColumns(const Context& context, const Val
   const Shape& first = context.operand(keys[0]).type.shape;
   for (const v1::Value& key : keys) {
     const Shape& shape = context.operand(key).type.shape;
-    if (shape.size() != 1)
-      return Invalid("key ", columns.size(), " has shape ", ToString(shape), "; it must be 1-D");
+    RETURN_IF_ERROR(CheckOneAxis(Text("key ", columns.size()), context.operand(key)));
     if (shape != first && context.lengths_are_exact())
       return Invalid("key ", columns.size(), " has length ", shape[0], ", but key 0 has ",
                      first[0]);

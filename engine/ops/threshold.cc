@@ -1,24 +1,28 @@
 // The elements of each run that lie between two bounds.
 
 #include "engine/ops/marked.h"
+#include "engine/ops/parameters.h"
 #include "engine/ops/runs.h"
 
 namespace riffle::engine {
 namespace {
 
-absl::StatusOr<Bound> BoundOf(const Context& context, std::string_view name, const v1::Value& value,
-                              bool round, const Tensor& x, const Runs& runs) {
-  if (value.source_case() == v1::Value::SOURCE_NOT_SET) return Bound{};
-  ASSIGN_OR_RETURN(const PerRow number, ReadPerRow(context, name, value, runs.ShapeWithoutAxis()));
-  if (number.values.type.is_time() || KindOf(x.type.dtype) == DtypeKind::kTime)
-    RETURN_IF_ERROR(CheckSameDtype(name, context.operand(value), "x", x));
-  return Bound{number, round};
+absl::StatusOr<Bound> BoundOf(const Context& context, std::string_view name,
+                              const v1::Parameter& bound, const Tensor& x, const Runs& runs) {
+  ASSIGN_OR_RETURN(const PerRow number,
+                   ReadParameter(context, name, bound, runs.ShapeWithoutAxis()));
+  if (number.given && (number.values.type.is_time() || KindOf(x.type.dtype) == DtypeKind::kTime)) {
+    const Tensor typed =
+        bound.has_per_row() ? context.operand(bound.per_row()) : Tensor{{number.values.type.dtype}};
+    RETURN_IF_ERROR(CheckSameDtype(name, typed, "x", x));
+  }
+  return Bound{number, bound.has_number()};
 }
 
 absl::StatusOr<Marked> MarkWithin(Context& context, const Tensor& x, Segments segments,
                                   const Bound& low, const Bound& high) {
   const int64_t length = segments.elements();
-  if (low.number.step == 0 && high.number.step == 0) segments = {.count = 1, .length = length};
+  if (!low.number.varies() && !high.number.varies()) segments = {.count = 1, .length = length};
   ASSIGN_OR_RETURN(const Buffer buffer,
                    context.backend().workspace().AllocateArray<KeyRange>(segments.count));
   auto* ranges = buffer->data<KeyRange>();
@@ -37,9 +41,8 @@ absl::StatusOr<Results> Threshold(Context& context, const v1::Threshold& step) {
   ASSIGN_OR_RETURN(const Runs runs, Runs::Of(context, x.type.shape, step.along()));
   const Segments& segments = runs.segments();
   ASSIGN_OR_RETURN(const Dtype index_dtype, IndexDtype(step.int32_indices(), segments.length));
-  ASSIGN_OR_RETURN(const Bound low, BoundOf(context, "low", step.low(), step.round_low(), x, runs));
-  ASSIGN_OR_RETURN(const Bound high,
-                   BoundOf(context, "high", step.high(), step.round_high(), x, runs));
+  ASSIGN_OR_RETURN(const Bound low, BoundOf(context, "low", step.low(), x, runs));
+  ASSIGN_OR_RETURN(const Bound high, BoundOf(context, "high", step.high(), x, runs));
   ASSIGN_OR_RETURN(const Tensor arranged, runs.Arrange(context, x));
   ASSIGN_OR_RETURN(const Marked within, MarkWithin(context, arranged, segments, low, high));
 

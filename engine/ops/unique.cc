@@ -1,7 +1,6 @@
 // The distinct elements of a tensor, or its distinct slices along an axis.
 
 #include <algorithm>
-#include <bit>
 
 #include "engine/ops/distinct.h"
 #include "engine/ops/gather.h"
@@ -38,7 +37,7 @@ absl::StatusOr<Tensor> KeyOfEachRow(Context& context, Tensor keys, int64_t rows,
                      FindDistinct(context, Flattened(keys),
                                   {.wants_inverse = true, .index_dtype = Dtype::kInt32}));
     keys = {{Dtype::kUint32, {rows * columns}}, distinct.inverse.buffer};
-    bits = static_cast<int>(std::bit_width<uint64_t>(distinct.count | 1));
+    bits = BitWidth(distinct.count | 1);
   }
 }
 

@@ -41,6 +41,44 @@ def _other_ratios(report, ratios):
             report.add(Row(name, wall_ms(call, 7), peers={"NumPy": peer}, target=peer / ratio))
 
 
+def _sampling_ratios(report):
+    generator = np.random.default_rng()
+    chances = generator.random(10**6)
+    chances /= chances.sum()
+    jobs = {
+        "10^7 draws of 10^6": (
+            lambda r: r.multinomial(chances, 10**7),
+            lambda: generator.choice(10**6, 10**7, p=chances),
+        ),
+        "10^5 of 10^6 without": (
+            lambda r: r.multinomial(chances, 10**5, False),
+            lambda: generator.choice(10**6, 10**5, False, chances),
+        ),
+        "100 draws of 10^6": (
+            lambda r: r.multinomial(chances, 100),
+            lambda: generator.choice(10**6, 100, p=chances),
+        ),
+        "permutation 2^24": (
+            lambda r: r.permutation(1 << 24),
+            lambda: generator.permutation(1 << 24),
+        ),
+    }
+    with riffle.start("cpu") as r:
+        for title, (call, numpy_call) in jobs.items():
+            if not report.wants(name := f"cpu/sample {title}"):
+                continue
+            assert call(r).shape == numpy_call().shape
+            peer = wall_ms(numpy_call, 3)
+            report.add(
+                Row(
+                    name,
+                    wall_ms(functools.partial(call, r), 7),
+                    peers={"NumPy": peer},
+                    target=peer / 2,
+                )
+            )
+
+
 def _idle_server(report):
     start = time.perf_counter()
     with Server(device="cpu") as server:
@@ -57,6 +95,7 @@ def run(report):
         if report.wants("cpu/topk"):
             _ratios(report)
         _other_ratios(report, {"sort": 1.2, "argsort": 8, "median": 8, "unique": 6})
+        _sampling_ratios(report)
         if report.wants("cpu/server ready, idle server"):
             _idle_server(report)
     finally:

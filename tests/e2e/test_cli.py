@@ -239,3 +239,26 @@ def test_groups():
     assert run("group-by ids.npy") == "segment,order\n0,1\n1,0\n1,2\n"
     run("unique ids.npy -o distinct.npy")
     assert run("lookup distinct.npy ids.npy") == "indices\n1\n0\n1\n"
+
+
+def test_samplers_give_what_python_gives(r):
+    weights = np.float32([[1, 0, 3], [2, 2, 2]])
+    np.save("w.npy", weights)
+    np.save("c.npy", [4, 8, 16])
+    np.save("seeds.npy", [5, 6])
+    for line, want in {
+        "randint --low=-3 --high 9 --shape 2,4": r.randint(-3, 9, (2, 4), 7),
+        "choice 1000 -k 5 --stream 2": r.choice(1000, 5, 7, 2),
+        "permutation 9": r.permutation(9, 7),
+        "multinomial w.npy -n 2 --no-replace": r.multinomial(weights, 2, False, seed=7),
+        "sample-logits w.npy --top-p 0.9": r.sample_logits(weights, top_p=0.9, seed=7),
+        "perfect-tile c.npy --parts 3 --max-innermost 2": r.perfect_tile([4, 8, 16], 3, 2, seed=7),
+        "categorical c.npy w.npy": r.categorical([4, 8, 16], weights, seed=7).value,
+        "location c.npy --decision 9": np.int64(8),
+        "sample c.npy -n 2": np.array([4, 8, 16])[r.choice(3, 2, 7)],
+    }.items():
+        run(f"{line} --seed 7 -o got.npy")
+        assert_same(np.load("got.npy"), want)
+    run("permutation 9 --seed seeds.npy -o got.npy")
+    assert_same(np.load("got.npy"), r.permutation(9, [5, 6]))
+    assert "number of rows, 3" in run("sample c.npy -n 4", 2)

@@ -70,6 +70,13 @@ std::vector<Setting> EverySetting() {
   return settings;
 }
 
+const Client& Reference() {
+  static const auto* const server =
+      Must(server::Server::Start(engine::OpenCpu({}), {.listen = {"127.0.0.1:0"}})).release();
+  static const auto* const client = new Client(Must(Connect(server->addresses().front())));
+  return *client;
+}
+
 void Served::SetUp() {
   const Setting& setting = GetParam();
   tuning_ = TuningFor(setting.thresholds);

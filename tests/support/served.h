@@ -42,6 +42,9 @@ std::vector<Setting> EverySetting();
 // Each device with the default transport and thresholds.
 std::vector<Setting> EveryDevice();
 
+// A client of a CPU server with the default thresholds, to compare others with.
+const Client& Reference();
+
 // Skips a GPU's tests if there is none; or fails them, if $RIFFLE_TEST_DEVICE is "cuda".
 class Served : public testing::TestWithParam<Setting> {
  protected:

@@ -123,6 +123,46 @@ struct LookupOptions {
   IndexDtype index_dtype = IndexDtype::kInt64;
 };
 
+// The same seed gives the same draws on every device, and in every release.
+struct Draws {
+  // Without one, each call takes a new one from the system.
+  std::optional<Parameter> seed;
+  // Numbers independent batches under one seed, from 0 to 2^32 - 1.
+  int64_t stream = 0;
+};
+
+struct MultinomialOptions {
+  int64_t n = 1;
+  bool replace = true;
+  std::optional<Operand> offsets;
+  Draws draws;
+  IndexDtype index_dtype = IndexDtype::kInt64;
+};
+
+// Applied in this order.
+struct LogitsOptions {
+  // By default 1. At 0, the first of the best is picked.
+  std::optional<Parameter> temperature;
+  std::optional<Parameter> top_k;
+  std::optional<Parameter> top_p;
+  Draws draws;
+  IndexDtype index_dtype = IndexDtype::kInt64;
+};
+
+struct TileOptions {
+  int64_t parts = 2;
+  std::optional<Parameter> max_innermost;
+  // An earlier result, which is repaired to fit in place of a draw.
+  std::optional<Operand> decision;
+  Draws draws;
+};
+
+struct CandidateOptions {
+  // Replayed in place of a draw.
+  std::optional<Parameter> decision;
+  Draws draws;
+};
+
 // T is Value in a plan, and Tensor from a client.
 template <class T>
 struct Selected {
@@ -154,6 +194,13 @@ struct Groups {
   T order;
   // Where each group starts in that, and then the length.
   T offsets;
+};
+
+template <class T>
+struct Decided {
+  T value;
+  // Its position among the candidates.
+  T decision;
 };
 
 }  // namespace riffle

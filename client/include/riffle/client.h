@@ -89,6 +89,21 @@ class Client {
                                          IndexDtype index_dtype = IndexDtype::kInt64) const;
   absl::StatusOr<Tensor> Lookup(const Tensor& dictionary, const Tensor& x,
                                 const LookupOptions& options = {}) const;
+  absl::StatusOr<Tensor> RandInt(int64_t low, int64_t high, const Shape& shape,
+                                 const Draws& draws = {}) const;
+  absl::StatusOr<Tensor> Choice(int64_t n, int64_t k, const Draws& draws = {},
+                                IndexDtype index_dtype = IndexDtype::kInt64) const;
+  absl::StatusOr<Tensor> Permutation(int64_t n, const Draws& draws = {},
+                                     IndexDtype index_dtype = IndexDtype::kInt64) const;
+  absl::StatusOr<Tensor> Multinomial(const Tensor& weights,
+                                     const MultinomialOptions& options) const;
+  absl::StatusOr<Tensor> SampleLogits(const Tensor& logits,
+                                      const LogitsOptions& options = {}) const;
+  absl::StatusOr<Tensor> PerfectTile(const Parameter& extents, const TileOptions& options) const;
+  absl::StatusOr<Decided<Tensor>> Categorical(const Tensor& candidates, const Tensor& weights,
+                                              const CandidateOptions& options = {}) const;
+  absl::StatusOr<Tensor> Location(const Tensor& candidates,
+                                  const CandidateOptions& options = {}) const;
   absl::StatusOr<Tensor> Take(const Tensor& x, const Tensor& indices, Axis axis = 0) const;
   absl::StatusOr<Tensor> TakeAlongAxis(const Tensor& x, const Tensor& indices,
                                        Axis axis = -1) const;

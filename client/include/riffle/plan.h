@@ -24,11 +24,12 @@ namespace internal {
 struct PlanState;
 }  // namespace internal
 
-// A field of an operation's message in operations.proto, such as "k" or "along.axis".
+// A field of an operation's message in operations.proto, such as "k" or "along.axis". A monostate
+// leaves it unset, and a `Parameter` field takes a number or an operand.
 struct Argument {
   std::string_view field;
-  std::variant<bool, int64_t, double, std::string, Operand, std::vector<bool>, std::vector<int64_t>,
-               std::vector<double>, std::vector<Operand>>
+  std::variant<std::monostate, bool, int64_t, double, std::string, Operand, std::vector<bool>,
+               std::vector<int64_t>, std::vector<double>, std::vector<Operand>>
       value;
 };
 
@@ -70,6 +71,23 @@ class Plan {
   Groups<Value> GroupBy(std::vector<Operand> keys, IndexDtype index_dtype = IndexDtype::kInt64);
   // Each element's first position in a 1-D tensor of the same dtype, sorted or not.
   Value Lookup(const Operand& dictionary, const Operand& x, const LookupOptions& options = {});
+
+  // Unbiased integers from `low` up to, and without, `high`.
+  Value RandInt(int64_t low, int64_t high, const Shape& shape, const Draws& draws = {});
+  // The first k of `Permutation`, at a cost that follows k. There is a row for each seed.
+  Value Choice(int64_t n, int64_t k, const Draws& draws = {},
+               IndexDtype index_dtype = IndexDtype::kInt64);
+  Value Permutation(int64_t n, const Draws& draws = {},
+                    IndexDtype index_dtype = IndexDtype::kInt64);
+  // n indices for each row or segment of weights.
+  Value Multinomial(const Operand& weights, const MultinomialOptions& options);
+  Value SampleLogits(const Operand& logits, const LogitsOptions& options = {});
+  // For each extent, factors whose product it is, uniformly.
+  Value PerfectTile(const Parameter& extents, const TileOptions& options);
+  Decided<Value> Categorical(const Operand& candidates, const Operand& weights,
+                             const CandidateOptions& options = {});
+  // One of some ascending integers, uniformly.
+  Value Location(const Operand& candidates, const CandidateOptions& options = {});
 
   // As NumPy's functions. An index out of range is an error.
   Value Take(const Operand& x, const Operand& indices, Axis axis = 0);

@@ -22,6 +22,7 @@ from ._errors import (
 from ._operations.base import RaggedSelected, Selected
 from ._operations.group import Distinct, Groups
 from ._operations.order import Keyed
+from ._operations.sample import Decided
 from ._plan import Plan, Value
 from ._resident import Resident
 from ._session import CallRecord, Progress, Trace
@@ -34,6 +35,7 @@ __all__ = [
     "CallRecord",
     "Client",
     "DeadlineExceeded",
+    "Decided",
     "Distinct",
     "Error",
     "Groups",

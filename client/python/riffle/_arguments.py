@@ -13,7 +13,7 @@ from ._errors import InvalidArgument
 Nans: TypeAlias = Literal["last", "first"]
 ShapeLike: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 
-_INT64 = range(-(2**63), 2**63)
+INT64 = range(-(2**63), 2**63)
 
 
 def integer(name: str, value: SupportsIndex) -> int:
@@ -21,7 +21,7 @@ def integer(name: str, value: SupportsIndex) -> int:
         number = operator.index(value)
     except TypeError:
         raise InvalidArgument(f"{name} is {value!r}; it must be an integer") from None
-    if number not in _INT64:
+    if number not in INT64:
         raise InvalidArgument(f"{name} is {number}; it must fit in 64 bits")
     return int(number)
 
@@ -46,6 +46,15 @@ def word(name: str, value: object) -> str:
     if isinstance(value, str) and value and value.isprintable():
         return value
     raise InvalidArgument(f"{name} is {value!r}; it must be printable text, and not empty")
+
+
+def seed(value: object) -> object:
+    """NumPy would make floats of a list that has integers both below and above 2^63."""
+    if isinstance(value, int) and not -(2**63) <= value < 2**64:
+        raise InvalidArgument(f"seed is {value}; it must fit in 64 bits")
+    if isinstance(value, (list, tuple)) and all(isinstance(each, int) for each in value):
+        return np.array([seed(each) and each % 2**64 for each in value], np.uint64)
+    return value
 
 
 def lengths(shape: ShapeLike) -> list[int]:

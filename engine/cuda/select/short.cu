@@ -1,8 +1,6 @@
 // Selection from short segments, within a warp. Both kernels read the input once, and take the same
 // time whatever it holds.
 
-#include <bit>
-
 #include "engine/cuda/launch.cuh"
 #include "engine/cuda/select/paths.h"
 #include "engine/cuda/warp.cuh"
@@ -162,7 +160,7 @@ void LaunchTournament(Queue& queue, const BatchSelection& job, Encoder encode) {
 }  // namespace
 
 void SelectByThreads(Queue& queue, const BatchSelection& job) {
-  const auto lane_bits = static_cast<int>(std::bit_width<uint64_t>(job.batch.max_length - 1));
+  const auto lane_bits = BitWidth(job.batch.max_length - 1);
   WithEncoder(job.selection.order, [&]<class Encoder>(Encoder encode) {
     using Kernel = CountRanks<Encoder>;
     Launch(queue, {CeilDiv(job.batch.count << lane_bits, Kernel::kMaxThreads), Kernel::kMaxThreads},

@@ -25,8 +25,8 @@ class Sorter {
         is_float_(KindOf(sorting.order.dtype) == DtypeKind::kFloat),
         whole_{.sorting = sorting, .segments = sorting.segments} {
     whole_.from.bits = const_cast<void*>(sorting.keys);
-    whole_.wide_positions = static_cast<int>(std::bit_width<uint64_t>(sorting.segments.length)) >=
-                            queue.tuning().narrow_word_bits / 2;
+    whole_.wide_positions =
+        BitWidth(sorting.segments.length) >= queue.tuning().narrow_word_bits / 2;
     for (tile_ = static_cast<int>(tuning_.tile_length);
          TileSharedBytes(whole_, tile_) > queue.hardware().shared_bytes;)
       tile_ /= 2;

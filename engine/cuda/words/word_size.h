@@ -3,9 +3,9 @@
 #ifndef RIFFLE_ENGINE_CUDA_WORDS_WORD_SIZE_H_
 #define RIFFLE_ENGINE_CUDA_WORDS_WORD_SIZE_H_
 
-#include <bit>
 #include <cstdint>
 
+#include "engine/numeric/integers.h"
 #include "engine/tuning.h"
 #include "proto/bytes.h"
 #include "riffle/dtype.h"
@@ -20,9 +20,7 @@ inline int64_t MaxVectors(Dtype dtype, int64_t max_length) {
 }
 
 // Positions count from the start of a segment's first vector, so they may pass its length a little.
-inline int PositionBits(int64_t max_length) {
-  return static_cast<int>(std::bit_width<uint64_t>(max_length + kVectorBytes - 2));
-}
+inline int PositionBits(int64_t max_length) { return BitWidth(max_length + kVectorBytes - 2); }
 
 // With 64-bit words, positions are 32-bit numbers.
 inline bool FitsNarrowWord(Dtype dtype, int64_t max_length, const Tuning& tuning) {

@@ -2,10 +2,11 @@
 
 from .group import Group
 from .order import Order
+from .sample import Sample
 from .select import Select
 
 
-class Operations(Order, Select, Group):
+class Operations(Order, Select, Group, Sample):
     """One order underlies every operation.
 
     It is stable in both directions, and -0.0 equals +0.0. All NaNs (and NaT) are equal, and go last

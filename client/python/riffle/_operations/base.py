@@ -45,6 +45,19 @@ class Family(abc.ABC):
         is_empty_list = isinstance(x, (list, tuple)) and not x
         return self._operand(name, np.empty(0, np.int64) if is_empty_list else x)
 
+    def _parameter(self, field: str, value: object) -> dict[str, object]:
+        """A number, or one for each row. A NumPy float keeps its dtype, as it does in NumPy."""
+        if value is None:
+            return {}
+        if (
+            isinstance(value, (int, np.integer))
+            and not isinstance(value, np.timedelta64)
+            and int(value) in check.INT64
+        ):
+            return {field: int(value)}
+        name = field.rpartition(".")[2]
+        return {field: value if type(value) is float else self._positions(name, value)}
+
     def _along(self, axis: SupportsIndex | None, offsets: object) -> dict[str, object]:
         if offsets is None:
             return axis_fields(axis, "along.")

@@ -157,8 +157,6 @@ class Select(Family):
             "int32_indices": check.int32_indices(index_dtype),
             **self._along(axis, offsets),
         }
-        for name, bound in (("low", low), ("high", high)):
-            if bound is not None:
-                fields[name] = self._operand(name, _in_unit_of(x, bound))
-                fields[f"round_{name}"] = type(bound) is float
+        fields |= self._parameter("low", _in_unit_of(x, low))
+        fields |= self._parameter("high", _in_unit_of(x, high))
         return RaggedSelected(*self._step("threshold", fields, RaggedSelected._fields))

@@ -1,0 +1,296 @@
+// Draws by weight. Every sum is of integers, so its order does not matter.
+//
+// With replacement, a draw picks a block of weights and then one in it. Each block is summed in
+// fixed point at its own scale, so one read of the weights is enough. Without replacement, each
+// weight gets an exponential waiting time, and the shortest win.
+
+#ifndef RIFFLE_ENGINE_NUMERIC_WEIGHTED_DRAWS_H_
+#define RIFFLE_ENGINE_NUMERIC_WEIGHTED_DRAWS_H_
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+
+#include "engine/numeric/atomics.h"
+#include "engine/numeric/philox.h"
+#include "engine/numeric/segments.h"
+#include "engine/numeric/transcendental.h"
+
+namespace riffle::engine {
+
+// Cuts each segment into blocks from its start. Ragged segments leave some block numbers unused,
+// which saves counting them.
+struct Blocks {
+  static constexpr int kLength = 128;
+
+  struct Block {
+    int64_t segment;
+    int64_t within;  // How many of the segment's come before it.
+    int64_t begin;
+    int length;
+  };
+
+  RIFFLE_HOST_DEVICE static int64_t For(int64_t length) { return (length + kLength - 1) / kLength; }
+
+  int64_t count() const {
+    return segments.ragged ? segments.length / kLength + segments.count
+                           : segments.count * For(segments.length);
+  }
+
+  RIFFLE_HOST_DEVICE int64_t FirstOf(int64_t segment) const {
+    return segments.ragged ? segments.offsets[segment] / kLength + segment
+                           : segment * For(segments.length);
+  }
+
+  RIFFLE_HOST_DEVICE Block At(int64_t segment, int64_t within) const {
+    const int64_t left = segments.LengthOf(segment) - within * kLength;
+    return {segment, within, segments.BeginOf(segment) + within * kLength,
+            static_cast<int>(std::clamp<int64_t>(left, 0, int64_t{kLength}))};
+  }
+
+  RIFFLE_HOST_DEVICE Block operator[](int64_t block) const {
+    const int64_t segment =
+        segments.ragged
+            ? CountLeading(segments.count, [&](int64_t s) { return FirstOf(s) <= block; }) - 1
+            : Divide(block, For(segments.length));
+    return At(segment, block - FirstOf(segment));
+  }
+
+  Segments segments;
+};
+
+// The exponent field of a weight as a float64, and more than any such field for one that is
+// negative, infinite or NaN.
+inline constexpr uint32_t kBadExponent = 0x7ff;
+
+template <class Real>
+RIFFLE_HOST_DEVICE uint32_t UpperBits(Real weight) {
+  return static_cast<uint32_t>(std::bit_cast<BitsOf<Real>>(weight + 0) >> (8 * sizeof(Real) - 32));
+}
+
+template <class Real>
+RIFFLE_HOST_DEVICE uint32_t ExponentOf(uint32_t upper_bits) {
+  if constexpr (sizeof(Real) == 4) upper_bits = UpperBits<double>(std::bit_cast<float>(upper_bits));
+  return upper_bits >> 20;
+}
+
+// Turns a block's weights into integers below 2^57, given the exponent of its greatest.
+class FixedPoint {
+ public:
+  // In two factors, since their product may not be a float64.
+  RIFFLE_HOST_DEVICE explicit FixedPoint(uint32_t exponent)
+      : first_(PowerOfTwo((kShift - static_cast<int>(exponent)) / 2)),
+        second_(PowerOfTwo(kShift - static_cast<int>(exponent) -
+                           (kShift - static_cast<int>(exponent)) / 2)) {}
+
+  RIFFLE_HOST_DEVICE uint64_t operator()(double weight) const {
+    return static_cast<int64_t>(weight * first_ * second_);
+  }
+
+ private:
+  static constexpr int kShift = 1023 + 56;
+
+  RIFFLE_HOST_DEVICE static double PowerOfTwo(int power) {
+    return std::bit_cast<double>(static_cast<uint64_t>(power + 1023) << 52);
+  }
+
+  double first_;
+  double second_;
+};
+
+struct BlockTotals {
+  Blocks blocks;
+  uint32_t* exponents;      // For each block.
+  uint64_t* sums;           // For each block, at its own scale.
+  uint32_t* row_exponents;  // For each segment; zero at first.
+  uint64_t* running;        // Over all the blocks, each at its segment's scale, modulo 2^64.
+};
+
+template <class Real>
+struct WeighBlock {
+  const Real* weights;
+  BlockTotals totals;
+
+  template <class Team>
+  RIFFLE_HOST_DEVICE void operator()(int64_t i, Team team) const {
+    const Blocks::Block block = totals.blocks[i];
+    std::array<Real, Blocks::kLength / Team::kSize> held;
+    uint32_t greatest = 0;
+    team.template ForEach<Blocks::kLength>(
+        block.length, [&](int j, int mine) { held[mine] = weights[block.begin + j]; });
+    team.template ForEach<Blocks::kLength>(
+        block.length, [&](int, int mine) { greatest = std::max(greatest, UpperBits(held[mine])); });
+    const uint32_t exponent = ExponentOf<Real>(team.Max(greatest));
+    uint64_t sum = 0;
+    if (exponent < kBadExponent) {
+      const FixedPoint fixed(exponent);
+      team.template ForEach<Blocks::kLength>(block.length,
+                                             [&](int, int mine) { sum += fixed(held[mine]); });
+    }
+    sum = team.Sum(sum);
+    if (!team.leads()) return;
+    totals.exponents[i] = exponent;
+    totals.sums[i] = sum;
+    Raise(totals.row_exponents[block.segment], exponent);
+  }
+};
+
+// Leaves room for a segment's blocks to be added up.
+struct RescaleBlock {
+  BlockTotals totals;
+
+  RIFFLE_HOST_DEVICE void operator()(int64_t i) const {
+    const int64_t segment = totals.blocks[i].segment;
+    const uint64_t blocks = Blocks::For(totals.blocks.segments.LengthOf(segment));
+    const uint32_t shift = totals.row_exponents[segment] - totals.exponents[i] + BitWidth(blocks);
+    totals.running[i] = shift < 64 ? totals.sums[i] >> shift : 0;
+  }
+};
+
+// The running sums within a block, which pay for themselves when draws are many.
+template <class Real>
+struct RunThroughBlock {
+  const Real* weights;
+  BlockTotals totals;
+  uint64_t* running;
+
+  RIFFLE_HOST_DEVICE void operator()(int64_t i) const {
+    if (totals.exponents[i] >= kBadExponent) return;
+    const Blocks::Block block = totals.blocks[i];
+    const FixedPoint fixed(totals.exponents[i]);
+    uint64_t sum = 0;
+    for (int64_t j = block.begin; j < block.begin + block.length; ++j)
+      running[j] = sum += fixed(weights[j]);
+  }
+};
+
+// Running sums of masses, from one of which a draw can be made.
+struct Masses {
+  // For `count` from `first` on. The sums may have wrapped round before.
+  RIFFLE_HOST_DEVICE Masses(const uint64_t* all, int64_t first, int64_t count)
+      : running(all + first), before(first == 0 ? 0 : all[first - 1]), count(count) {}
+
+  RIFFLE_HOST_DEVICE uint64_t total() const { return count == 0 ? 0 : running[count - 1] - before; }
+
+  // The first whose running sum is above the target.
+  RIFFLE_HOST_DEVICE int64_t Above(uint64_t target) const {
+    return CountLeading(count, [&](int64_t i) { return running[i] - before <= target; });
+  }
+
+  const uint64_t* running;
+  uint64_t before;
+  int64_t count;
+};
+
+// Makes a draw, and says whether its row's weights forbid that. With n = 0, it only says so.
+template <class Real>
+struct DrawByWeight {
+  const Real* weights;
+  BlockTotals totals;
+  const uint64_t* running_in_blocks;  // Or null.
+  Seeds seeds;
+  int64_t n;
+  IndexWriter drawn;
+
+  RIFFLE_HOST_DEVICE bool operator()(int64_t i) const {
+    const Segments& segments = totals.blocks.segments;
+    const int64_t row = n <= 1 ? i : Divide(i, n);
+    const int64_t segment = segments.count == 1 ? 0 : row;
+    const int64_t first = totals.blocks.FirstOf(segment);
+    const Masses blocks(totals.running, first, Blocks::For(segments.LengthOf(segment)));
+    if (totals.row_exponents[segment] >= kBadExponent) return true;
+    if (n == 0 || blocks.total() == 0) return n > 0;
+
+    const RandomBits bits = seeds.For(row, Purpose::kWeighted).At(i - row * n);
+    const int64_t within = blocks.Above(MultiplyHigh(bits.half(0), blocks.total()));
+    const Blocks::Block block = totals.blocks.At(segment, within);
+    const uint64_t target = MultiplyHigh(bits.half(1), totals.sums[first + within]);
+    int64_t place = 0;
+    if (running_in_blocks != nullptr) {
+      place = Masses(running_in_blocks + block.begin, 0, block.length).Above(target);
+    } else {
+      const FixedPoint fixed(totals.exponents[first + within]);
+      uint64_t sum = 0;
+      RIFFLE_UNROLL_BY(16)
+      for (int j = 0; j < block.length; ++j)
+        place += (sum += fixed(weights[block.begin + j])) <= target ? 1 : 0;
+    }
+    drawn.Set(i, (segments.ragged ? block.begin : within * Blocks::kLength) + place);
+    return false;
+  }
+};
+
+// A waiting time as an unsigned key: 12 bits of exponent, so that no weight is out of range, and
+// the rest fraction. A zero weight gets the greatest key, and a bad one the least.
+template <class Real, class Time>
+struct DrawWaitingTimes {
+  using Key = BitsOf<Time>;
+  static constexpr int kLanes = Blocks::kLength / 4;
+
+  const Real* weights;
+  Blocks blocks;
+  Seeds seeds;
+  Key* keys;
+
+  template <class Team>
+  RIFFLE_HOST_DEVICE void operator()(int64_t i, Team team) const {
+    const Blocks::Block block = blocks[i];
+    const Generator generator = seeds.For(block.segment, Purpose::kRace);
+    std::array<uint32_t, Blocks::kLength / Team::kSize> high;
+    std::array<uint32_t, Blocks::kLength / Team::kSize> low;
+    team.template ForEach<kLanes>(std::min(block.length, int{kLanes}), [&](int lane, int mine) {
+      const RandomBits bits = generator.At(block.within * kLanes + lane);
+      const RandomBits more =
+          sizeof(Time) == 8 ? generator.At(block.within * kLanes + lane, 1) : bits;
+      RIFFLE_UNROLL
+      for (int word = 0; word < 4; ++word) {
+        high[mine + word * kLanes / Team::kSize] = bits.words[word];
+        // A neighbour's lowest bits hardly touch its own time.
+        low[mine + word * kLanes / Team::kSize] =
+            sizeof(Time) == 8 ? more.words[word] : bits.words[(word + 1) % 4] << 16;
+      }
+    });
+    const Real* from = weights + block.begin;
+    Key* to = keys + block.begin;
+    std::array<Real, Blocks::kLength / Team::kSize> held;
+    team.template ForEach<Blocks::kLength>(block.length,
+                                           [&](int j, int mine) { held[mine] = from[j]; });
+    team.template ForEach<Blocks::kLength>(block.length, [&](int j, int mine) {
+      to[j] = KeyOf(Exponential<Time>(high[mine], low[mine]), held[mine]);
+    });
+  }
+
+  RIFFLE_HOST_DEVICE static Key KeyOf(Time wait, Real weight) {
+    using Bits = BitsOf<Real>;
+    constexpr Bits kFraction = (Bits{1} << kFractionBits<Real>)-1;
+    constexpr Bits kOne = std::bit_cast<Bits>(Real{1});
+    const bool tiny = weight < Real{0x1p-64};  // Perhaps subnormal.
+    const auto bits = std::bit_cast<Bits>(weight * (tiny ? Real{0x1p64} : Real{1}));
+    const int exponent = static_cast<int>(bits >> kFractionBits<Real>) -
+                         static_cast<int>(kOne >> kFractionBits<Real>) - (tiny ? 64 : 0);
+    const auto mantissa = static_cast<Time>(std::bit_cast<Real>((bits & kFraction) | kOne));
+    constexpr int kKept = 8 * sizeof(Key) - 12;
+    const Key key = (std::bit_cast<Key>(wait / mantissa) >> (kFractionBits<Time> - kKept)) +
+                    (static_cast<Key>(1100 - exponent) << kKept);
+    const bool positive = (weight > 0) & (weight <= std::numeric_limits<Real>::max());
+    return positive ? key : weight == 0 ? ~Key{0} : 0;
+  }
+};
+
+// For each row's first k keys in order: whether a weight was bad, or too few were positive.
+struct RaceIsSpoilt {
+  Segments segments;
+  ElementReader winners;
+  int64_t k;
+
+  RIFFLE_HOST_DEVICE bool operator()(int64_t row) const {
+    if (segments.LengthOf(row) < k) return true;
+    const uint64_t zero_weight = 2 * winners.type.sign_bit() - 1;
+    return winners.BitsAt(row * k) == 0 || winners.BitsAt(row * k + k - 1) == zero_weight;
+  }
+};
+
+}  // namespace riffle::engine
+
+#endif  // RIFFLE_ENGINE_NUMERIC_WEIGHTED_DRAWS_H_
