@@ -88,6 +88,9 @@ class Backend {
   // The least position below `count` that has the fault. A dry run finds none.
   virtual absl::StatusOr<std::optional<int64_t>> FindFirst(int64_t count, const Fault& fault) = 0;
 
+  // Waits for the work so far, and gives the bits of one element. Not for a dry run.
+  virtual absl::StatusOr<uint64_t> Read(const std::byte* element, int width) = 0;
+
   // Waits for all the work so far. Returns the milliseconds from its start to its end, transfers
   // before it left out.
   virtual absl::StatusOr<double> Finish() = 0;

@@ -66,10 +66,7 @@ class Program::Execution final : public Context {
       lengths_are_exact_ = false;
       return most;
     }
-    int64_t size = 0;
-    RETURN_IF_ERROR(backend_.Copy(sizes.data() + position * sizeof size,
-                                  reinterpret_cast<std::byte*>(&size), sizeof size));
-    return size;
+    return backend_.Read(sizes.data() + position * sizeof(int64_t), sizeof(int64_t));
   }
 
   bool lengths_are_exact() const override { return lengths_are_exact_; }

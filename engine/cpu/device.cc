@@ -84,6 +84,12 @@ class CpuBackend final : public Backend {
     return first;
   }
 
+  absl::StatusOr<uint64_t> Read(const std::byte* element, int width) override {
+    uint64_t bits = 0;
+    std::memcpy(&bits, element, width);
+    return bits;
+  }
+
   absl::StatusOr<double> Finish() override {
     if (!started_) return 0.0;
     return Milliseconds(Clock::now() - *started_);

@@ -110,6 +110,11 @@ class CudaBackend final : public Backend {
   absl::StatusOr<std::optional<int64_t>> FindFirst(int64_t count, const Fault& fault) override {
     return cuda::FindFirst(queue_, count, fault);
   }
+  absl::StatusOr<uint64_t> Read(const std::byte* element, int width) override {
+    uint64_t bits = 0;
+    RETURN_IF_ERROR(queue_.Read(element, &bits, width));
+    return bits;
+  }
   absl::StatusOr<double> Finish() override { return queue_.Finish(); }
 
   absl::Status Upload(std::span<const ByteSpan> pieces, std::byte* to) override {

@@ -46,7 +46,7 @@ struct HashStream {
 #pragma unroll
       for (int j = 0; j < kLoads; ++j) {
         real |= (first + j * kThreads < end ? 1 : 0) << j;
-        hashes[j] = __ldcs(keys.elements + min(first + j * kThreads, end - 1));
+        hashes[j] = ReadOnce(keys.elements + min(first + j * kThreads, end - 1));
       }
 #pragma unroll
       for (uint64_t& hash : hashes) hash = Scramble(keys.encode(static_cast<Bits>(hash)), salt);
@@ -175,6 +175,7 @@ absl::StatusOr<int64_t> EstimateDistinct(Queue& queue, const Hashing& hashing) {
     const HashStream<Bits> stream(queue, hashing);
     Launch(queue, stream.grid(sizeof(Sketch)), SketchKeys<Bits>{stream, least->data<uint32_t>()});
   });
+  static_assert(sizeof(Sketch) <= TimedStream::kMailboxBytes);
   Sketch sketch;
   RETURN_IF_ERROR(queue.Read(least->data(), &sketch, sizeof sketch));
   return sketch.Estimate();

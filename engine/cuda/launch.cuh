@@ -88,9 +88,9 @@ struct RangeKernel {
   Body body;
 
   __device__ void operator()() const {
-    const int64_t stride = int64_t{gridDim.x} * kMaxThreads;
+    const int64_t stride = int64_t{gridDim.x} * blockDim.x;
 #pragma unroll 1
-    for (int64_t i = int64_t{blockIdx.x} * kMaxThreads + threadIdx.x; i < count; i += stride)
+    for (int64_t i = int64_t{blockIdx.x} * blockDim.x + threadIdx.x; i < count; i += stride)
       body(i);
   }
 };
@@ -98,10 +98,11 @@ struct RangeKernel {
 // Calls body(i) for every i below `count`.
 template <class Body>
 void LaunchRange(Queue& queue, int64_t count, const Body& body) {
-  constexpr int kThreads = RangeKernel<Body>::kMaxThreads;
-  const int64_t blocks =
-      std::min<int64_t>(CeilDiv(count, kThreads), queue.hardware().multiprocessors * 64);
-  Launch(queue, {blocks, kThreads}, RangeKernel<Body>{count, body});
+  const int multiprocessors = queue.hardware().multiprocessors;
+  // A few positions are spread thin, since each may have much to do.
+  const int threads = count < multiprocessors * 64 ? 32 : RangeKernel<Body>::kMaxThreads;
+  const int64_t blocks = std::min<int64_t>(CeilDiv(count, threads), multiprocessors * 64);
+  Launch(queue, {blocks, threads}, RangeKernel<Body>{count, body});
 }
 
 }  // namespace riffle::engine::cuda

@@ -1,5 +1,7 @@
 #include "engine/cuda/queue.h"
 
+#include <cstring>
+
 #include "proto/status.h"
 
 namespace riffle::engine::cuda {
@@ -9,6 +11,7 @@ absl::StatusOr<TimedStream> TimedStream::Create() {
   ASSIGN_OR_RETURN(timed.stream, NewStream());
   ASSIGN_OR_RETURN(timed.start, NewEvent(cudaEventDefault));
   ASSIGN_OR_RETURN(timed.stop, NewEvent(cudaEventDefault));
+  ASSIGN_OR_RETURN(timed.mailbox, NewPinnedMemory(kMailboxBytes));
   return timed;
 }
 
@@ -19,8 +22,9 @@ void Queue::Fill(void* memory, int byte, int64_t bytes) {
 absl::Status Queue::Read(const void* from, void* to, int64_t bytes) {
   if (dry() || !status_.ok()) return status_;
   StopClock();
-  Note(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream()));
+  Note(cudaMemcpyAsync(stream_->mailbox.get(), from, bytes, cudaMemcpyDeviceToHost, stream()));
   Note(cudaStreamSynchronize(stream()));
+  std::memcpy(to, stream_->mailbox.get(), bytes);
   return status_;
 }
 

@@ -24,10 +24,12 @@ inline constexpr int kStaticSharedBytes = 8192;
 // A stream, with events that time a plan on it.
 struct TimedStream {
   static absl::StatusOr<TimedStream> Create();
+  static constexpr int64_t kMailboxBytes = 8192;
 
   Stream stream;
   Event start;
   Event stop;
+  PinnedMemory mailbox;  // For `Queue::Read`.
 };
 
 class Queue {
@@ -60,7 +62,8 @@ class Queue {
 
   void Fill(void* memory, int byte, int64_t bytes);
 
-  // Waits for the work so far, then copies to the host. A dry queue leaves `to` as it is.
+  // Waits for the work so far, then copies up to kMailboxBytes to the host. A dry queue leaves `to`
+  // as it is.
   absl::Status Read(const void* from, void* to, int64_t bytes);
 
   const absl::Status& status() const { return status_; }

@@ -23,44 +23,10 @@ struct NoteFault {
   }
 };
 
-// One launch, where CUB needs two.
-struct SumInBlock {
-  static constexpr int kMaxThreads = 1024;
-  static constexpr int kEach = 16;
-  static constexpr int kMost = kMaxThreads * kEach;
-
-  Counter* values;
-  int count;
-
-  __device__ void operator()() const {
-    const int first = Thread() * kEach;
-    Counter mine[kEach];
-#pragma unroll
-    for (int j = 0; j < kEach; j += 2) {
-      // Allocations are padded to whole vectors.
-      const ulonglong2 two =
-          first + j < count ? *reinterpret_cast<ulonglong2*>(values + first + j) : ulonglong2{};
-      mine[j] = two.x + (j > 0 ? mine[j - 1] : 0);
-      mine[j + 1] = two.y + mine[j];
-    }
-    const Counter before = BlockSumBefore(mine[kEach - 1]);
-#pragma unroll
-    for (int j = 0; j < kEach; j += 2) {
-      if (first + j < count)
-        *reinterpret_cast<ulonglong2*>(values + first + j) = {before + mine[j],
-                                                              before + mine[j + 1]};
-    }
-  }
-};
-
 }  // namespace
 
 absl::Status RunningSum(Queue& queue, int64_t* signed_values, int64_t count) {
   auto* values = reinterpret_cast<Counter*>(signed_values);
-  if (count <= SumInBlock::kMost) {
-    Launch(queue, {1, SumInBlock::kMaxThreads}, SumInBlock{values, static_cast<int>(count)});
-    return queue.status();
-  }
   size_t bytes = 0;
   RETURN_IF_ERROR(Check(cub::DeviceScan::InclusiveSum(nullptr, bytes, values, count), "to scan"));
   ASSIGN_OR_RETURN(const Buffer scratch, queue.workspace().Allocate(static_cast<int64_t>(bytes)));

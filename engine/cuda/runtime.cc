@@ -63,4 +63,10 @@ absl::StatusOr<Event> NewEvent(unsigned flags) {
   return Event(event);
 }
 
+absl::StatusOr<PinnedMemory> NewPinnedMemory(int64_t bytes) {
+  void* memory = nullptr;
+  RETURN_IF_ERROR(Check(cudaMallocHost(&memory, bytes), "to pin host memory"));
+  return PinnedMemory(static_cast<std::byte*>(memory));
+}
+
 }  // namespace riffle::engine::cuda

@@ -34,6 +34,7 @@ using PinnedMemory = Owned<std::byte*, cudaFreeHost>;
 
 absl::StatusOr<Stream> NewStream();
 absl::StatusOr<Event> NewEvent(unsigned flags);
+absl::StatusOr<PinnedMemory> NewPinnedMemory(int64_t bytes);
 
 }  // namespace riffle::engine::cuda
 

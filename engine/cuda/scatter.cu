@@ -77,7 +77,7 @@ struct WritePairs {
     uint2 mine[kEach];
 #pragma unroll
     for (int j = 0; j < kEach; ++j)
-      mine[j] = __ldcs(pairs + min(first + j * kMaxThreads, job.count - 1));
+      mine[j] = ReadOnce(pairs + min(first + j * kMaxThreads, job.count - 1));
 #pragma unroll
     for (const uint2 pair : mine) job.to.Set(pair.x, pair.y);
   }

@@ -21,9 +21,8 @@ Staging::Staging() : slots_(NewSlot) {}
 absl::Status Staging::Warm() { return slots_.Stock(kWarmSlots); }
 
 absl::StatusOr<Staging::Slot> Staging::NewSlot() {
-  void* memory = nullptr;
-  RETURN_IF_ERROR(Check(cudaMallocHost(&memory, kChunkBytes), "to pin host memory"));
-  Slot slot{.memory = PinnedMemory(static_cast<std::byte*>(memory))};
+  Slot slot;
+  ASSIGN_OR_RETURN(slot.memory, NewPinnedMemory(kChunkBytes));
   ASSIGN_OR_RETURN(slot.copied, NewEvent(cudaEventDisableTiming));
   return slot;
 }

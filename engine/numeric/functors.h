@@ -110,10 +110,11 @@ using Action =
           QuantileOfSorted, RestoreZero, BoundsToKeys, EmitListed, CountMarksBeforeSegment,
           DescribeSlot, NumberSlot, DescribeRun, GroupOfSlot, GroupOfSorted, Scattering, ToReal,
           SpreadInteger, DrawIntegers, ShuffleFew, DrawFeistelKeys, ChooseLocation, RepairTile,
-          RescaleBlock, RunThroughBlock<float>, RunThroughBlock<double>, WeighLogit, WeighBestLogit,
+          RescaleBlock, RunThroughBlock<float>, RunThroughBlock<double>, WeighBestLogit,
           RaiseToGreatest>::Or<Bisect, TakeAlong, JoinKeys, FindKey>;
 
-using TeamAction = std::variant<ShuffleMany, WeighBlock<float>, WeighBlock<double>,
+using TeamAction = std::variant<ShuffleMany, WeighLogits<float>, WeighLogits<double>,
+                                WeighBlock<float>, WeighBlock<double>,
                                 DrawWaitingTimes<float, float>, DrawWaitingTimes<float, double>,
                                 DrawWaitingTimes<double, float>, DrawWaitingTimes<double, double>>;
 

@@ -65,7 +65,9 @@ struct GroupOfSlot {
   const uint32_t* numbers;
   IndexWriter groups;
 
-  RIFFLE_HOST_DEVICE void operator()(int64_t i) const { groups.Set(i, numbers[slots[i]]); }
+  RIFFLE_HOST_DEVICE void operator()(int64_t i) const {
+    groups.Set(i, numbers[ReadOnce(slots + i)]);
+  }
 };
 
 struct DescribeRun {

@@ -23,4 +23,18 @@
 #define RIFFLE_UNROLL_BY(count)
 #endif
 
+namespace riffle::engine {
+
+// For data that streams past. On a GPU it then evicts nothing that is worth keeping in the cache.
+template <class T>
+RIFFLE_HOST_DEVICE T ReadOnce(const T* from) {
+#ifdef __CUDA_ARCH__
+  return __ldcs(from);
+#else
+  return *from;
+#endif
+}
+
+}  // namespace riffle::engine
+
 #endif  // RIFFLE_ENGINE_NUMERIC_HOST_DEVICE_H_

@@ -4,12 +4,25 @@
 #define RIFFLE_ENGINE_NUMERIC_LOGITS_H_
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 
 #include "engine/numeric/weighted_draws.h"
 
 namespace riffle::engine {
+
+// The best logit's weight is 1. At temperature 0, only the first of the best has any.
+struct Softmax {
+  double top;
+  double coldness;  // 0 for temperature 0.
+
+  RIFFLE_HOST_DEVICE float operator()(double logit, bool is_first) const {
+    const float weight = ExpOfNegative(static_cast<float>((logit - top) * coldness));
+    return coldness > 0 ? weight : is_first ? 1 : 0;
+  }
+};
 
 // Each row's k best logits in order, any NaN foremost.
 struct BestLogits {
@@ -20,12 +33,9 @@ struct BestLogits {
 
   RIFFLE_HOST_DEVICE double TopOf(int64_t row) const { return values[row * k]; }
 
-  // 1 for the best. At temperature 0, only the first of the best may be drawn.
-  RIFFLE_HOST_DEVICE float WeightOf(int64_t row, double logit, bool is_first) const {
+  RIFFLE_HOST_DEVICE Softmax SoftmaxOf(int64_t row) const {
     const double heat = temperature.Or(1, row);
-    if (heat == 0) return is_first ? 1 : 0;
-    const double power = (logit - TopOf(row)) / heat;
-    return power >= -100 ? ExpOfNegative(static_cast<float>(power)) : 0;
+    return {TopOf(row), heat == 0 ? 0 : std::min(1 / heat, std::numeric_limits<double>::max())};
   }
 };
 
@@ -35,15 +45,25 @@ struct LogitsAreSpoilt {
   RIFFLE_HOST_DEVICE bool operator()(int64_t row) const { return !std::isfinite(best.TopOf(row)); }
 };
 
-struct WeighLogit {
-  ElementReader logits;
-  int64_t length;
+template <class Real>
+struct WeighLogits {
+  const Real* logits;
+  Stretches stretches;
   BestLogits best;
   float* weights;
 
-  RIFFLE_HOST_DEVICE void operator()(int64_t i) const {
-    const int64_t row = Divide(i, length);
-    weights[i] = best.WeightOf(row, logits[i], i - row * length == best.indices[row]);
+  template <class Team>
+  RIFFLE_HOST_DEVICE void operator()(int64_t i, Team team) const {
+    const Stretches::Block stretch = stretches[i];
+    const Softmax softmax = best.SoftmaxOf(stretch.segment);
+    const auto first = static_cast<int>(std::clamp<int64_t>(
+        best.indices[stretch.segment] - stretch.within * Stretches::kLength, -1, INT32_MAX));
+    std::array<Real, Stretches::kLength / Team::kSize> held;
+    team.template ForEach<Stretches::kLength>(
+        stretch.length, [&](int j, int mine) { held[mine] = logits[stretch.begin + j]; });
+    float* to = weights + stretch.begin;
+    team.template ForEach<Stretches::kLength>(
+        stretch.length, [&](int j, int mine) { to[j] = softmax(held[mine], j == first); });
   }
 };
 
@@ -54,7 +74,8 @@ struct WeighBestLogit {
 
   RIFFLE_HOST_DEVICE void operator()(int64_t i) const {
     const int64_t row = Divide(i, best.k);
-    masses[i] = static_cast<int64_t>(best.WeightOf(row, best.values[i], i == row * best.k) * scale);
+    masses[i] =
+        static_cast<int64_t>(best.SoftmaxOf(row)(best.values[i], i == row * best.k) * scale);
   }
 };
 

@@ -27,10 +27,19 @@ struct DrawIntegers {
     const int64_t pair = i - row * pairs_a_row();
     const Generator generator = seeds.For(row, Purpose::kIntegers);
     const RandomBits bits = generator.At(pair);
-    int64_t* to = integers + row * row_length + 2 * pair;
-    to[0] = static_cast<int64_t>(least + generator.Below(range, 2 * pair, bits));
-    if (2 * pair + 1 < row_length)
-      to[1] = static_cast<int64_t>(least + generator.Below(range, 2 * pair + 1, bits));
+    struct alignas(16) Pair {
+      uint64_t first;
+      uint64_t second;
+    };
+    const Pair drawn{least + generator.Below(range, 2 * pair, bits),
+                     least + generator.Below(range, 2 * pair + 1, bits)};
+    const int64_t at = row * row_length + 2 * pair;
+    if (row_length % 2 == 0) {
+      reinterpret_cast<Pair*>(integers)[i] = drawn;
+    } else {
+      integers[at] = static_cast<int64_t>(drawn.first);
+      if (2 * pair + 1 < row_length) integers[at + 1] = static_cast<int64_t>(drawn.second);
+    }
   }
 };
 

@@ -21,8 +21,9 @@ namespace riffle::engine {
 
 // Cuts each segment into blocks from its start. Ragged segments leave some block numbers unused,
 // which saves counting them.
-struct Blocks {
-  static constexpr int kLength = 128;
+template <int kBlockLength>
+struct BlocksOf {
+  static constexpr int kLength = kBlockLength;
 
   struct Block {
     int64_t segment;
@@ -59,6 +60,10 @@ struct Blocks {
 
   Segments segments;
 };
+
+// Draws depend on the length of a block. A stretch is only a team's share of the work.
+using Blocks = BlocksOf<128>;
+using Stretches = BlocksOf<4 * Blocks::kLength>;
 
 // The exponent field of a weight as a float64, and more than any such field for one that is
 // negative, infinite or NaN.
@@ -118,7 +123,7 @@ struct WeighBlock {
     std::array<Real, Blocks::kLength / Team::kSize> held;
     uint32_t greatest = 0;
     team.template ForEach<Blocks::kLength>(
-        block.length, [&](int j, int mine) { held[mine] = weights[block.begin + j]; });
+        block.length, [&](int j, int mine) { held[mine] = ReadOnce(weights + block.begin + j); });
     team.template ForEach<Blocks::kLength>(
         block.length, [&](int, int mine) { greatest = std::max(greatest, UpperBits(held[mine])); });
     const uint32_t exponent = ExponentOf<Real>(team.Max(greatest));
@@ -229,14 +234,32 @@ struct DrawWaitingTimes {
   static constexpr int kLanes = Blocks::kLength / 4;
 
   const Real* weights;
-  Blocks blocks;
+  Stretches stretches;
   Seeds seeds;
   Key* keys;
 
   template <class Team>
   RIFFLE_HOST_DEVICE void operator()(int64_t i, Team team) const {
-    const Blocks::Block block = blocks[i];
-    const Generator generator = seeds.For(block.segment, Purpose::kRace);
+    const Stretches::Block stretch = stretches[i];
+    const Generator generator = seeds.For(stretch.segment, Purpose::kRace);
+    Blocks::Block block{.within = stretch.within * (Stretches::kLength / Blocks::kLength),
+                        .begin = stretch.begin};
+    for (int left = stretch.length; left > 0; left -= Blocks::kLength) {
+      block.length = std::min(left, int{Blocks::kLength});
+      DrawFor(block, generator, team);
+      ++block.within;
+      block.begin += Blocks::kLength;
+    }
+  }
+
+  template <class Team>
+  RIFFLE_HOST_DEVICE void DrawFor(const Blocks::Block& block, const Generator& generator,
+                                  Team team) const {
+    const Real* from = weights + block.begin;
+    Key* to = keys + block.begin;
+    std::array<Real, Blocks::kLength / Team::kSize> held;
+    team.template ForEach<Blocks::kLength>(
+        block.length, [&](int j, int mine) { held[mine] = ReadOnce(from + j); });
     std::array<uint32_t, Blocks::kLength / Team::kSize> high;
     std::array<uint32_t, Blocks::kLength / Team::kSize> low;
     team.template ForEach<kLanes>(std::min(block.length, int{kLanes}), [&](int lane, int mine) {
@@ -251,11 +274,6 @@ struct DrawWaitingTimes {
             sizeof(Time) == 8 ? more.words[word] : bits.words[(word + 1) % 4] << 16;
       }
     });
-    const Real* from = weights + block.begin;
-    Key* to = keys + block.begin;
-    std::array<Real, Blocks::kLength / Team::kSize> held;
-    team.template ForEach<Blocks::kLength>(block.length,
-                                           [&](int j, int mine) { held[mine] = from[j]; });
     team.template ForEach<Blocks::kLength>(block.length, [&](int j, int mine) {
       to[j] = KeyOf(Exponential<Time>(high[mine], low[mine]), held[mine]);
     });

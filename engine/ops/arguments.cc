@@ -62,6 +62,24 @@ absl::Status CheckOneAxis(std::string_view name, const Tensor& x) {
   return Invalid(name, " has shape ", ToString(x.type.shape), "; it must be 1-D");
 }
 
+absl::Status CheckReal(std::string_view name, const Tensor& x) {
+  const DtypeKind kind = KindOf(x.type.dtype);
+  if (kind != DtypeKind::kComplex && kind != DtypeKind::kTime) return absl::OkStatus();
+  return Invalid(name, " has dtype ", x.type.dtype_name(), "; it must be a float or an integer");
+}
+
+absl::StatusOr<Tensor> AsReals(Context& context, std::string_view name, const Tensor& x,
+                               bool narrow) {
+  RETURN_IF_ERROR(CheckReal(name, x));
+  narrow |= WidthOf(x.type.dtype) < 4 || x.type.dtype == Dtype::kFloat32;
+  const Dtype dtype = narrow ? Dtype::kFloat32 : Dtype::kFloat64;
+  if (x.type.dtype == dtype) return x;
+  ASSIGN_OR_RETURN(Tensor reals, context.Allocate({dtype, x.type.shape}));
+  RETURN_IF_ERROR(
+      context.ForEach(x.type.elements(), ToReal{ReadElements(x), WriteElements(reals)}));
+  return reals;
+}
+
 std::string ElementName(std::string_view name, const Shape& shape, int64_t position) {
   if (shape.empty()) return std::string(name);
   Shape index(shape.size());
@@ -79,9 +97,8 @@ std::string NumberText(const ElementType& type, uint64_t bits) {
 
 absl::StatusOr<std::string> NumberAt(Context& context, const Tensor& tensor, int64_t position) {
   const ElementType type(tensor.type.dtype);
-  uint64_t bits = 0;
-  RETURN_IF_ERROR(context.backend().Copy(tensor.data() + position * type.width,
-                                         reinterpret_cast<std::byte*>(&bits), type.width));
+  ASSIGN_OR_RETURN(const uint64_t bits,
+                   context.backend().Read(tensor.data() + position * type.width, type.width));
   return NumberText(type, bits);
 }
 

@@ -63,6 +63,21 @@ absl::Status CheckSameDtype(std::string_view name, const Tensor& x, std::string_
 
 absl::Status CheckOneAxis(std::string_view name, const Tensor& x);
 
+// Fails for times and complex numbers.
+absl::Status CheckReal(std::string_view name, const Tensor& x);
+
+// As float32 if that holds every value of its dtype, or if `narrow`; otherwise as float64.
+absl::StatusOr<Tensor> AsReals(Context& context, std::string_view name, const Tensor& x,
+                               bool narrow = false);
+
+// Calls `visit` with a pointer to those.
+template <class Visitor>
+absl::Status WithReals(Context& context, std::string_view name, const Tensor& x, Visitor visit) {
+  ASSIGN_OR_RETURN(const Tensor reals, AsReals(context, name, x));
+  if (reals.type.dtype == Dtype::kFloat32) return visit(reals.data<const float>());
+  return visit(reals.data<const double>());
+}
+
 inline IndexWriter WriteIndices(const Tensor& indices) {
   return {indices.data(), WidthOf(indices.type.dtype)};
 }

@@ -9,7 +9,7 @@ namespace riffle::engine {
 namespace {
 
 // A small table overflows at about two thirds full; one of the estimated size, as good as never.
-constexpr int64_t kSmallTableProbes = 48;
+constexpr int64_t kSmallTableProbes = 32;
 constexpr int64_t kSizedTableProbes = 1024;
 
 // 0 if a sort would be quicker.

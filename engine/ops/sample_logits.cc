@@ -30,9 +30,7 @@ absl::Status Explain(Context& context, const Tensor& logits, const Runs& runs, i
 
 absl::StatusOr<Results> SampleLogits(Context& context, const v1::SampleLogits& step) {
   const Tensor& logits = context.operand(step.logits());
-  if (KindOf(logits.type.dtype) != DtypeKind::kFloat && !IsInteger(logits.type.dtype))
-    return Invalid("logits has dtype ", logits.type.dtype_name(),
-                   "; it must be a float or an integer");
+  RETURN_IF_ERROR(CheckReal("logits", logits));
   ASSIGN_OR_RETURN(const Runs runs, Runs::Of(context, logits.type.shape, {}));
   const Segments& segments = runs.segments();
   const Shape rows = runs.ShapeWithoutAxis();
@@ -76,9 +74,11 @@ absl::StatusOr<Results> SampleLogits(Context& context, const v1::SampleLogits& s
   ASSIGN_OR_RETURN(const auto spoilt, context.FindFirst(segments.count, LogitsAreSpoilt{best}));
   if (spoilt) return Explain(context, logits, runs, *spoilt);
   ASSIGN_OR_RETURN(const Tensor weights, context.Allocate({Dtype::kFloat32, logits.type.shape}));
-  RETURN_IF_ERROR(context.ForEach(
-      segments.elements(),
-      WeighLogit{ReadElements(logits), segments.length, best, weights.data<float>()}));
+  RETURN_IF_ERROR(WithReals(context, "logits", logits, [&]<class Real>(const Real* reals) {
+    const Stretches stretches{segments};
+    return context.ForEachByTeam(stretches.count(), segments.elements(),
+                                 WeighLogits<Real>{reals, stretches, best, weights.data<float>()});
+  }));
   RETURN_IF_ERROR(DrawWithReplacement(context, weights, runs, seeds, segments.count, drawn));
   return Results{std::move(drawn)};
 }

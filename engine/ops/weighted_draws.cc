@@ -12,24 +12,6 @@ namespace {
 constexpr int64_t kMostForShortKeys = 256;
 constexpr std::string_view kGoodWeight = "finite, and not negative";
 
-// Calls visit(pointer) with the weights as float32 or float64.
-template <class Visitor>
-absl::Status WithReals(Context& context, const Tensor& weights, Visitor visit) {
-  const ElementType type(weights.type.dtype);
-  if (type.kind == DtypeKind::kComplex || type.is_time())
-    return Invalid("weights has dtype ", weights.type.dtype_name(),
-                   "; it must be a float or an integer");
-  Tensor reals = weights;
-  if (!type.is_float() || type.width < 4) {
-    ASSIGN_OR_RETURN(reals, context.Allocate({type.width < 4 ? Dtype::kFloat32 : Dtype::kFloat64,
-                                              weights.type.shape}));
-    RETURN_IF_ERROR(context.ForEach(weights.type.elements(),
-                                    ToReal{ReadElements(weights), WriteElements(reals)}));
-  }
-  if (reals.type.dtype == Dtype::kFloat32) return visit(reals.data<const float>());
-  return visit(reals.data<const double>());
-}
-
 // For a run from which n cannot be drawn.
 absl::Status Explain(Context& context, const Tensor& weights, const Runs& runs, int64_t run,
                      int64_t needed) {
@@ -86,14 +68,14 @@ absl::StatusOr<Tensor> DrawWithoutReplacement(Context& context, const Tensor& we
   ASSIGN_OR_RETURN(
       const Tensor keys,
       context.Allocate({short_keys ? Dtype::kUint32 : Dtype::kUint64, weights.type.shape}));
-  RETURN_IF_ERROR(WithReals(context, weights, [&]<class Real>(const Real* reals) {
-    const Blocks blocks{segments};
+  RETURN_IF_ERROR(WithReals(context, "weights", weights, [&]<class Real>(const Real* reals) {
+    const Stretches stretches{segments};
     const auto draw = [&](const TeamAction& action) {
-      return context.ForEachByTeam(blocks.count(), segments.elements(), action);
+      return context.ForEachByTeam(stretches.count(), segments.elements(), action);
     };
     if (short_keys)
-      return draw(DrawWaitingTimes<Real, float>{reals, blocks, seeds, keys.data<uint32_t>()});
-    return draw(DrawWaitingTimes<Real, double>{reals, blocks, seeds, keys.data<uint64_t>()});
+      return draw(DrawWaitingTimes<Real, float>{reals, stretches, seeds, keys.data<uint32_t>()});
+    return draw(DrawWaitingTimes<Real, double>{reals, stretches, seeds, keys.data<uint64_t>()});
   }));
   ASSIGN_OR_RETURN(const FirstK winners,
                    FirstK::Of(context, keys, segments, {keys.type.dtype}, n, index_dtype));
@@ -162,7 +144,7 @@ const bool kRegistered =
 
 absl::Status DrawWithReplacement(Context& context, const Tensor& weights, const Runs& runs,
                                  const Seeds& seeds, int64_t rows, const Tensor& drawn) {
-  return WithReals(context, weights, [&](const auto* reals) -> absl::Status {
+  return WithReals(context, "weights", weights, [&](const auto* reals) -> absl::Status {
     if (rows == 0) return absl::OkStatus();
     ASSIGN_OR_RETURN(const auto spoilt,
                      DrawFromBlocks(context, reals, runs.segments(), seeds, rows, drawn));

@@ -46,7 +46,7 @@ struct HeldKeys {
     const auto* mine = list.items + begin + Lane();
     if (begin + kStretch <= list.length) {
 #pragma unroll
-      for (int j = 0; j < kEach; ++j) keys[j] = mine[j * kWarp];
+      for (int j = 0; j < kEach; ++j) keys[j] = ReadOnce(mine + j * kWarp);
 #pragma unroll
       for (Key& key : keys) key = list.encode(key);
     } else {
