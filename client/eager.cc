@@ -186,6 +186,23 @@ absl::StatusOr<Tensor> Client::Location(const Tensor& candidates,
   return RunOne(plan, plan.Location(candidates, options));
 }
 
+absl::StatusOr<Tensor> Client::Quantize(const Tensor& x, const QuantizeOptions& options) const {
+  Plan plan;
+  return RunOne(plan, plan.Quantize(x, options));
+}
+
+absl::StatusOr<Tensor> Client::Dequantize(const Tensor& x) const {
+  Plan plan;
+  return RunOne(plan, plan.Dequantize(x));
+}
+
+absl::StatusOr<Tensor> Client::Elementwise(std::string_view mode,
+                                           const std::vector<Tensor>& operands,
+                                           const QuantizeOptions& options) const {
+  Plan plan;
+  return RunOne(plan, plan.Elementwise(mode, {operands.begin(), operands.end()}, options));
+}
+
 absl::StatusOr<Tensor> Client::TakeAlongAxis(const Tensor& x, const Tensor& indices,
                                              Axis axis) const {
   Plan plan;

@@ -33,6 +33,19 @@ Argument IfGiven(std::string_view field, const std::optional<T>& given) {
   }
 }
 
+std::vector<Argument> WithEncoding(std::vector<Argument> arguments,
+                                   const QuantizeOptions& options) {
+  arguments.insert(
+      arguments.end(),
+      {{"encoding.dtype", std::string(NameOf(options.dtype))},
+       IfGiven("encoding.scale", options.scale),
+       IfGiven("encoding.zero_point", options.zero_point),
+       IfGiven("encoding.axis", options.axis),
+       IfGiven("encoding.block_size", options.block_size),
+       {"encoding.rounding", std::string(options.rounding == Rounding::kAway ? "away" : "even")}});
+  return arguments;
+}
+
 Value AddQuantile(Plan& plan, const Operand& x, std::vector<double> q, bool scalar_q,
                   const QuantileOptions& options) {
   constexpr std::array kMethods = {"linear", "lower", "higher", "nearest", "midpoint"};
@@ -221,6 +234,19 @@ Value Plan::Location(const Operand& candidates, const CandidateOptions& options)
                               IfGiven("decision", options.decision),
                               IfGiven("draws.seed", options.draws.seed),
                               {"draws.stream", options.draws.stream}});
+}
+
+Value Plan::Quantize(const Operand& x, const QuantizeOptions& options) {
+  return AddStep("quantize", WithEncoding({{"x", x}}, options));
+}
+
+Value Plan::Dequantize(const Operand& x) { return AddStep("dequantize", {{"x", x}}); }
+
+Value Plan::Elementwise(std::string_view mode, std::vector<Operand> operands,
+                        const QuantizeOptions& options) {
+  return AddStep(
+      "elementwise",
+      WithEncoding({{"mode", std::string(mode)}, {"operands", std::move(operands)}}, options));
 }
 
 Value Plan::TakeAlongAxis(const Operand& x, const Operand& indices, Axis axis) {

@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "engine/numeric/functors.h"
+#include "engine/numeric/mapping.h"
 #include "engine/numeric/selection.h"
 #include "engine/numeric/sorting.h"
 #include "engine/tuning.h"
@@ -75,6 +76,8 @@ class Backend {
   virtual absl::Status Mark(const Test& test, const Marks& marks) = 0;
   // The marked positions in order, and after them the length.
   virtual absl::Status ListMarked(const Marks& marks, IndexWriter positions) = 0;
+
+  virtual absl::Status Map(const Mapping& mapping) = 0;
 
   virtual absl::Status Gather(const RowGather& gather) = 0;
   virtual absl::Status Scatter(const Scattering& scattering) = 0;

@@ -78,9 +78,12 @@ class Context {
   }
 };
 
+enum class Operands : uint8_t { kPlain, kPlainOrQuantized };
+
 struct Operation {
   std::vector<std::string_view> results;
   std::function<absl::StatusOr<Results>(Context&, const google::protobuf::Message&)> run;
+  Operands operands;
 };
 
 // By the type of the operation's message.
@@ -89,11 +92,11 @@ const Operation* FindOperation(std::type_index message);
 
 template <class Step>
 bool Register(absl::StatusOr<Results> (*run)(Context&, const Step&),
-              std::vector<std::string_view> results) {
+              std::vector<std::string_view> results, Operands operands = Operands::kPlain) {
   const auto run_message = [run](Context& context, const google::protobuf::Message& step) {
     return run(context, static_cast<const Step&>(step));
   };
-  return RegisterOperation(typeid(Step), {std::move(results), run_message});
+  return RegisterOperation(typeid(Step), {std::move(results), run_message, operands});
 }
 
 }  // namespace riffle::engine

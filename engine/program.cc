@@ -36,7 +36,11 @@ class Program::Execution final : public Context {
 
   absl::Status RunStep(int number) {
     step_ = &program_.steps_[number];
-    for (const int slot : step_->operands) RETURN_IF_ERROR(program_.CheckPresent(slots_, slot));
+    for (const int slot : step_->operands) {
+      RETURN_IF_ERROR(program_.CheckPresent(slots_, slot));
+      if (slots_[slot].type.quantization && step_->operation->operands == Operands::kPlain)
+        return Invalid("an operand is quantized; dequantize it first");
+    }
     ASSIGN_OR_RETURN(Results results, step_->operation->run(*this, *step_->message));
     for (int slot = step_->first_result; Tensor& result : results) {
       if (program_.last_reader_[slot] != kUnread) slots_[slot] = std::move(result);

@@ -42,6 +42,9 @@ class Allocation {
     resident_ = plan_reservation.SplitResident(bytes_);
   }
 
+  // Whether a quantized tensor's scales and zero points are known to be valid.
+  std::atomic<bool> has_valid_scales = false;
+
  private:
   Reservation resident_;  // First, so that it is given back only after the memory.
   std::shared_ptr<std::byte> memory_;

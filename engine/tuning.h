@@ -42,6 +42,8 @@ struct CudaTuning {
   int64_t held_length = 1 << 15;
   // A scatter this long goes through buckets that each fit the cache.
   int64_t bucketed_scatter = 1 << 22;
+  // A function of codes goes through a table if there are so many elements for each of its entries.
+  int64_t elements_an_entry = 256;
 
   // The longest segments that are sorted in registers (at most 256), and in shared memory (a power
   // of two from 256 to 8192, if the card has that much).

@@ -1,7 +1,7 @@
 # Types and memory, with no protobuf: all that CUDA code may use.
 add_library(riffle_base STATIC
-  address.cc coverage.cc dtype.cc host_memory.cc posix.cc segment_socket.cc tensor_type.cc text.cc
-  thread_pool.cc)
+  address.cc coverage.cc dtype.cc elements.cc host_memory.cc posix.cc quantized_layout.cc
+  segment_socket.cc tensor_type.cc text.cc thread_pool.cc)
 target_include_directories(riffle_base PUBLIC include)
 target_link_libraries(riffle_base PUBLIC
   riffle_flags absl::cleanup absl::flat_hash_map absl::statusor absl::str_format

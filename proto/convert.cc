@@ -6,7 +6,7 @@
 
 namespace riffle {
 
-static_assert(static_cast<int>(Dtype::kComplex128) == v1::Dtype_MAX);
+static_assert(static_cast<int>(Dtype::kUint4) == v1::Dtype_MAX);
 
 absl::StatusOr<TensorType> TypeOf(const v1::Tensor& tensor) {
   if (tensor.dtype() == v1::DTYPE_UNSPECIFIED || !v1::Dtype_IsValid(tensor.dtype())) {
@@ -15,6 +15,11 @@ absl::StatusOr<TensorType> TypeOf(const v1::Tensor& tensor) {
   }
   TensorType type{static_cast<Dtype>(tensor.dtype()),
                   Shape(tensor.shape().begin(), tensor.shape().end()), tensor.time_unit()};
+  if (tensor.has_quantization()) {
+    const v1::Quantization& given = tensor.quantization();
+    type.quantization = {given.has_axis() ? std::optional(given.axis()) : std::nullopt,
+                         given.block_size()};
+  }
   RETURN_IF_ERROR(type.Validate());
   return type;
 }
@@ -29,6 +34,9 @@ void SetType(const TensorType& type, v1::Tensor& tensor) {
   tensor.set_dtype(static_cast<v1::Dtype>(type.dtype));
   tensor.mutable_shape()->Assign(type.shape.begin(), type.shape.end());
   if (!type.time_unit.empty()) tensor.set_time_unit(type.time_unit);
+  if (!type.quantization) return;
+  tensor.mutable_quantization()->set_block_size(type.quantization->block_size);
+  if (type.quantization->axis) tensor.mutable_quantization()->set_axis(*type.quantization->axis);
 }
 
 }  // namespace riffle

@@ -13,23 +13,16 @@ struct Traits {
 
 // In the order of the enum.
 constexpr auto kTraits = std::to_array<Traits>({
-    {"bool", DtypeKind::kBool, 1},
-    {"int8", DtypeKind::kSigned, 1},
-    {"int16", DtypeKind::kSigned, 2},
-    {"int32", DtypeKind::kSigned, 4},
-    {"int64", DtypeKind::kSigned, 8},
-    {"uint8", DtypeKind::kUnsigned, 1},
-    {"uint16", DtypeKind::kUnsigned, 2},
-    {"uint32", DtypeKind::kUnsigned, 4},
-    {"uint64", DtypeKind::kUnsigned, 8},
-    {"float16", DtypeKind::kFloat, 2},
-    {"bfloat16", DtypeKind::kFloat, 2},
-    {"float32", DtypeKind::kFloat, 4},
-    {"float64", DtypeKind::kFloat, 8},
-    {"datetime64", DtypeKind::kTime, 8},
-    {"timedelta64", DtypeKind::kTime, 8},
-    {"complex64", DtypeKind::kComplex, 8},
-    {"complex128", DtypeKind::kComplex, 16},
+    {"bool", DtypeKind::kBool, 1},           {"int8", DtypeKind::kSigned, 1},
+    {"int16", DtypeKind::kSigned, 2},        {"int32", DtypeKind::kSigned, 4},
+    {"int64", DtypeKind::kSigned, 8},        {"uint8", DtypeKind::kUnsigned, 1},
+    {"uint16", DtypeKind::kUnsigned, 2},     {"uint32", DtypeKind::kUnsigned, 4},
+    {"uint64", DtypeKind::kUnsigned, 8},     {"float16", DtypeKind::kFloat, 2},
+    {"bfloat16", DtypeKind::kFloat, 2},      {"float32", DtypeKind::kFloat, 4},
+    {"float64", DtypeKind::kFloat, 8},       {"datetime64", DtypeKind::kTime, 8},
+    {"timedelta64", DtypeKind::kTime, 8},    {"complex64", DtypeKind::kComplex, 8},
+    {"complex128", DtypeKind::kComplex, 16}, {"int4", DtypeKind::kSigned, 1},
+    {"uint4", DtypeKind::kUnsigned, 1},
 });
 
 const Traits& TraitsOf(Dtype dtype) { return kTraits.at(static_cast<size_t>(dtype) - 1); }

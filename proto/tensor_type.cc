@@ -6,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
+#include "proto/quantized_layout.h"
 #include "proto/status.h"
 #include "proto/text.h"
 
@@ -18,6 +19,15 @@ constexpr size_t kMaxTimeUnitBytes = 16;
 
 std::string ToString(const Shape& shape) {
   return absl::StrCat("(", absl::StrJoin(shape, ", "), shape.size() == 1 ? ",)" : ")");
+}
+
+std::string ElementName(std::string_view name, const Shape& shape, int64_t position) {
+  if (shape.empty()) return std::string(name);
+  Shape index(shape.size());
+  for (size_t axis = shape.size(); axis-- > 0; position /= shape[axis]) {
+    index[axis] = position % shape[axis];
+  }
+  return Text(name, "[", absl::StrJoin(index, ", "), "]");
 }
 
 absl::Status TensorType::Validate() const {
@@ -34,6 +44,7 @@ absl::Status TensorType::Validate() const {
                      FormatBytes(kMaxTensorBytes), " for a tensor");
     }
   }
+  RETURN_IF_ERROR(CheckQuantization(*this));
   if (time_unit.empty()) return absl::OkStatus();
   if (KindOf(dtype) != DtypeKind::kTime) {
     return Invalid("time_unit is ", Quote(time_unit), ", but ", NameOf(dtype), " takes none");
@@ -53,6 +64,10 @@ absl::Status TensorType::CheckBytes(int64_t given) const {
 
 int64_t TensorType::elements() const {
   return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>());
+}
+
+int64_t TensorType::bytes() const {
+  return quantization ? QuantizedLayout(*this).bytes : elements() * WidthOf(dtype);
 }
 
 std::string TensorType::dtype_name() const {

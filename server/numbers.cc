@@ -40,6 +40,8 @@ auto WithList(Dtype dtype, v1::Tensor& tensor, Visitor visit) {
 
 absl::Status PackNumbers(const TensorType& type, v1::Tensor& tensor) {
   if (!tensor.has_floats() && !tensor.has_ints() && !tensor.has_uints()) return absl::OkStatus();
+  if (type.quantization)
+    return Invalid("a quantized tensor takes its contents in the field \"data\"");
   if (tensor.contents_case() != ListFor(type.dtype)) {
     return Invalid("dtype ", type.dtype_name(), " takes its contents in the field \"",
                    v1::Tensor::descriptor()->FindFieldByNumber(ListFor(type.dtype))->name(), "\"");
@@ -67,7 +69,7 @@ absl::Status PackNumbers(const TensorType& type, v1::Tensor& tensor) {
 }
 
 void UnpackNumbers(Dtype dtype, v1::Tensor& tensor) {
-  if (ListFor(dtype) == v1::Tensor::kData) return;
+  if (ListFor(dtype) == v1::Tensor::kData || tensor.has_quantization()) return;
   const std::string data = std::move(*tensor.mutable_data());
   WithList(dtype, tensor, [&](auto element, auto& list) {
     for (size_t at = 0; at < data.size(); at += sizeof element) {

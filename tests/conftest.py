@@ -18,3 +18,10 @@ def server():
 def r(request, server):
     with riffle.connect(getattr(server, request.param)) as client:
         yield client
+
+
+@pytest.fixture
+def workplace(tmp_path, monkeypatch, server):
+    """An empty folder in which the riffle command finds the server."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("RIFFLE_SERVER", server.unix)

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "absl/time/time.h"
-#include "proto/halves.h"
+#include "proto/elements.h"
 #include "proto/text.h"
 #include "proto/units.h"
 

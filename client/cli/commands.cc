@@ -5,13 +5,13 @@
 namespace riffle::cli {
 
 void DefineInput(Flags& flags, std::string& source, const std::string& name) {
-  flags.Text(name, source, "A .npy file, - for one on standard input, or @NAME on the server")
+  flags.Text(name, source, "FILE.npy, FILE.safetensors[:NAME], - for standard input, or @NAME")
       .Required();
 }
 
 Flag DefineOutput(Flags& flags, std::string& path, const std::string& flag,
                   const std::string& what) {
-  return flags.Text(flag, path, Text("Write ", what, " to this .npy file"));
+  return flags.Text(flag, path, Text("Write ", what, " to this .npy or .safetensors file"));
 }
 
 void DefineNans(Flags& flags, Nans& nans) {

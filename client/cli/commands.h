@@ -15,6 +15,7 @@ void AddSelectCommands(Parser& parser);
 void AddSortCommands(Parser& parser);
 void AddGroupCommands(Parser& parser);
 void AddSampleCommands(Parser& parser);
+void AddQuantizedCommands(Parser& parser);
 void AddServerCommands(Parser& parser);
 
 void DefineInput(Flags& flags, std::string& source, const std::string& name = "input");

@@ -41,6 +41,10 @@ absl::StatusOr<OwnedBytes> ReadFile(const std::string& path) {
   return OwnedBytes{ByteSpan(mapped.get(), facts.st_size), mapped};
 }
 
+std::string SourceName(const std::string& path) {
+  return path == "-" ? "standard input" : Quote(path);
+}
+
 PendingFiles::~PendingFiles() {
   for (const File& file : files_) unlink(file.draft.c_str());
 }

@@ -15,6 +15,9 @@ namespace riffle::cli {
 // A regular file is mapped. "-" is standard input.
 absl::StatusOr<OwnedBytes> ReadFile(const std::string& path);
 
+// For messages.
+std::string SourceName(const std::string& path);
+
 // Files that appear only on `Commit`, after all of them have been written.
 class PendingFiles {
  public:

@@ -3,12 +3,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
+#include <functional>
 #include <iostream>
 
 #include "absl/strings/str_format.h"
-#include "client/cli/files.h"
-#include "client/cli/npy.h"
+#include "client/cli/tensor_files.h"
 #include "proto/status.h"
 
 namespace riffle::cli {
@@ -65,45 +64,44 @@ absl::StatusOr<Tensor> Invocation::Load(const std::string& source) {
     ASSIGN_OR_RETURN(const Client client, NamedServer(Quote(source)));
     return client.Find(source.substr(1));
   }
-  ASSIGN_OR_RETURN(const OwnedBytes file, ReadFile(source));
-  loaded_bytes_ += std::ssize(file.bytes);
-  absl::StatusOr<Tensor> tensor = ParseNpy(file);
-  RETURN_IF_ERROR(Within(tensor.status(), source == "-" ? "standard input" : Quote(source)));
+  ASSIGN_OR_RETURN(Tensor tensor, ReadTensor(TensorPath(source)));
+  loaded_bytes_ += std::ssize(tensor.bytes());
   return tensor;
 }
 
-absl::Status Invocation::Deliver(const Plan& plan, std::vector<Wanted> results) {
-  const auto has_no_path = [](const Wanted& result) { return result.path.empty(); };
-  const bool to_files = !std::ranges::all_of(results, has_no_path);
-  if (to_files) std::erase_if(results, has_no_path);
-  const Shown hidden = flags_.format == Format::kJson ? Shown::kInText : Shown::kInJson;
-  if (!to_files)
-    std::erase_if(results, [&](const Wanted& result) { return result.shown == hidden; });
+Outputs Invocation::Compute(const Plan& plan, const std::vector<Operand>& values) {
   std::vector<Output> outputs;
-  for (const Wanted& result : results) {
-    if (to_files && !result.path.ends_with(".npy")) {
-      return Invalid("the output file ", Quote(result.path),
-                     " must end in .npy; for text, redirect standard output");
-    }
-    outputs.emplace_back(result.value).keep = false;
-  }
+  for (const Operand& value : values) outputs.emplace_back(value).keep = false;
   ASSIGN_OR_RETURN(const Client client,
                    AnyServer(loaded_bytes_ < kLeastBytesForPrivateGpu ? "cpu" : "auto"));
-  ASSIGN_OR_RETURN(const std::vector<Tensor> tensors, client.Run(plan, outputs));
+  return client.Run(plan, outputs);
+}
 
-  PendingFiles files;
+absl::Status Invocation::Deliver(const Plan& plan, std::vector<Wanted> results) {
+  const auto has_path = [](const Wanted& result) { return !result.path.empty(); };
+  const auto paths = std::ranges::count_if(results, has_path);
+  const Shown hidden =
+      paths > 0 || flags_.format == Format::kJson ? Shown::kInText : Shown::kInJson;
+  std::erase_if(results, [&](const Wanted& result) { return result.shown == hidden; });
+  if (const TensorPath first(results[0].path);
+      paths == 1 && first.is_safetensors() && first.name.empty()) {
+    for (Wanted& result : results) result.path = first.file;
+  }
+  if (paths > 0) std::erase_if(results, std::not_fn(has_path));
+  std::vector<Operand> values;
+  for (const Wanted& result : results) {
+    if (paths > 0) RETURN_IF_ERROR(CheckWritable(TensorPath(result.path)));
+    values.push_back(result.value);
+  }
+  ASSIGN_OR_RETURN(const std::vector<Tensor> tensors, Compute(plan, values));
+
+  std::vector<TensorToWrite> written;
   std::vector<NamedTensor> printed;
   for (size_t i = 0; i < results.size(); ++i) {
-    if (to_files) {
-      ASSIGN_OR_RETURN(const std::string header, NpyHeader(tensors[i].type()));
-      RETURN_IF_ERROR(files.Write(
-          results[i].path, std::array{std::as_bytes(std::span(header)), tensors[i].bytes()}));
-    } else {
-      printed.push_back({results[i].name, tensors[i]});
-    }
+    written.push_back({TensorPath(results[i].path), results[i].name, tensors[i]});
+    printed.push_back({results[i].name, tensors[i]});
   }
-  if (!to_files) PrintTensors(printed, flags_.format);
-  return files.Commit();
+  return paths > 0 ? WriteTensors(written) : PrintTensors(printed, flags_.format);
 }
 
 }  // namespace riffle::cli

@@ -43,10 +43,14 @@ class Invocation {
   // That, or else a private one: on the device that was named, or else on this one.
   absl::StatusOr<Client> AnyServer(const std::string& device);
 
-  // A .npy file, "-" for one on standard input, or "@name" for a resident tensor.
+  // A file as `ReadTensor` takes it, or "@name" for a resident tensor.
   absl::StatusOr<Tensor> Load(const std::string& source);
 
-  // Runs the plan. Writes the results that have a path or, if none has, prints them all.
+  // The values, in this process.
+  Outputs Compute(const Plan& plan, const std::vector<Operand>& values);
+
+  // Runs the plan. Writes the results that have a path or, if none has, prints them all. If the
+  // only path is the first result's, and names a safetensors file but no tensor, they all go there.
   absl::Status Deliver(const Plan& plan, std::vector<Wanted> results);
 
  private:

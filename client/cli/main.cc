@@ -11,6 +11,7 @@ int main(int argc, char** argv) {
   riffle::cli::AddSortCommands(parser);
   riffle::cli::AddGroupCommands(parser);
   riffle::cli::AddSampleCommands(parser);
+  riffle::cli::AddQuantizedCommands(parser);
   riffle::cli::AddServerCommands(parser);
   return parser.Run(argc, argv);
 }

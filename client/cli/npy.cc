@@ -125,8 +125,11 @@ absl::StatusOr<Tensor> ParseNpy(const OwnedBytes& file) {
 }
 
 absl::StatusOr<std::string> NpyHeader(const TensorType& type) {
+  if (type.quantization)
+    return Invalid("a .npy file cannot hold a quantized tensor; write a .safetensors file");
   const std::optional<std::string> code = CodeOf(type.dtype);
-  if (!code) return Invalid("a .npy file cannot hold ", type.dtype_name());
+  if (!code)
+    return Invalid("a .npy file cannot hold ", type.dtype_name(), "; write a .safetensors file");
   std::string dict = Text("{'descr': '", WidthOf(type.dtype) == 1 ? "|" : "<", *code,
                           type.time_unit.empty() ? "" : Text("[", type.time_unit, "]"),
                           "', 'fortran_order': False, 'shape': ", ToString(type.shape), ", }");

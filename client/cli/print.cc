@@ -9,7 +9,8 @@
 
 #include "absl/strings/str_replace.h"
 #include "client/cli/cells.h"
-#include "proto/text.h"
+#include "proto/status.h"
+#include "riffle/quantized.h"
 
 namespace riffle::cli {
 namespace {
@@ -75,7 +76,19 @@ std::string PlainText(const nlohmann::ordered_json& value) {
 
 }  // namespace
 
-void PrintTensors(std::span<const NamedTensor> tensors, Format format) {
+absl::Status PrintTensors(std::span<const NamedTensor> tensors, Format format) {
+  if (const Tensor& first = tensors.front().tensor; first.type().quantization) {
+    if (format != Format::kJson)
+      return Invalid(
+          "a quantized result has scales as well as codes; write it with -o FILE.safetensors, or "
+          "use --format json");
+    ASSIGN_OR_RETURN(const Tensor codes, CodesOf(first));
+    ASSIGN_OR_RETURN(const QuantizedParts parts, PartsOf(first));
+    return PrintTensors(
+        std::to_array<NamedTensor>(
+            {{"codes", codes}, {"scale", parts.scale}, {"zero_point", parts.zero_point}}),
+        format);
+  }
   if (format == Format::kJson) {
     for (char separator = '{'; const auto& [name, tensor] : tensors) {
       std::cout << std::exchange(separator, ',') << '"' << name << "\":";
@@ -83,7 +96,7 @@ void PrintTensors(std::span<const NamedTensor> tensors, Format format) {
       PrintNested(tensor, 0, position);
     }
     std::cout << "}\n";
-    return;
+    return absl::OkStatus();
   }
   const TensorType& type = tensors.front().tensor.type();
   std::vector<Column> columns;
@@ -104,6 +117,7 @@ void PrintTensors(std::span<const NamedTensor> tensors, Format format) {
     columns.push_back({named.name, [&named](int64_t row) { return CellText(named.tensor, row); }});
   }
   PrintColumns(columns, type.elements(), format);
+  return absl::OkStatus();
 }
 
 void PrintRecords(std::span<const std::string> keys, const nlohmann::ordered_json& records,

@@ -23,7 +23,7 @@ struct NamedTensor {
 
 // Tensors of one shape as columns, after their coordinates if they have several axes. A last one
 // named "offsets" becomes a column of segment numbers. In JSON, one object of nested lists.
-void PrintTensors(std::span<const NamedTensor> tensors, Format format);
+absl::Status PrintTensors(std::span<const NamedTensor> tensors, Format format);
 
 // A list of objects that all have the given keys.
 void PrintRecords(std::span<const std::string> keys, const nlohmann::ordered_json& records,

@@ -12,6 +12,7 @@
 #include "client/python/calls.h"
 #include "proto/status.h"
 #include "riffle/client.h"
+#include "riffle/quantized.h"
 #include "riffle/topk_stream.h"
 
 namespace riffle::python {
@@ -20,16 +21,21 @@ namespace {
 namespace nb = nanobind;
 
 using Lengths = std::vector<int64_t>;
+// An axis and a block size.
+using Grouping = std::optional<std::pair<std::optional<int64_t>, int64_t>>;
 
 struct PyPlan {
   BufferReleaser releaser;
   Plan plan;
 };
 
-TensorType TypeOf(std::string_view dtype, std::string time_unit, const Lengths& shape) {
+TensorType TypeOf(std::string_view dtype, std::string time_unit, const Lengths& shape,
+                  const Grouping& grouping = {}) {
   const std::optional<Dtype> known = DtypeNamed(dtype);
   if (!known) Check(Invalid("dtype ", Quote(dtype), " is not supported"));
-  return {*known, Shape(shape.begin(), shape.end()), std::move(time_unit)};
+  TensorType type{*known, Shape(shape.begin(), shape.end()), std::move(time_unit)};
+  if (grouping) type.quantization = {grouping->first, grouping->second};
+  return type;
 }
 
 Operand OperandOf(nb::handle object) {
@@ -39,6 +45,7 @@ Operand OperandOf(nb::handle object) {
 
 Argument ArgumentOf(nb::handle field, nb::handle value) {
   const auto name = nb::cast<std::string_view>(field);
+  if (value.is_none()) return {name, std::monostate()};
   if (nb::isinstance<nb::bool_>(value)) return {name, nb::cast<bool>(value)};
   if (nb::isinstance<nb::int_>(value)) return {name, nb::cast<int64_t>(value)};
   if (nb::isinstance<nb::float_>(value)) return {name, nb::cast<double>(value)};
@@ -73,11 +80,27 @@ nb::object Bfloat16Bits(nb::handle exporter) {
 
 void DefineTensors(nb::module_& module) {
   DefineTensor(module)
-      .def("__init__",
-           [](PyTensor* self, nb::handle buffer, std::string_view dtype, std::string time_unit,
-              const Lengths& shape) {
-             new (self) PyTensor(ViewBuffer(buffer, TypeOf(dtype, std::move(time_unit), shape)));
+      .def(
+          "__init__",
+          [](PyTensor* self, nb::handle buffer, std::string_view dtype, std::string time_unit,
+             const Lengths& shape, const Grouping& grouping) {
+            new (self)
+                PyTensor(ViewBuffer(buffer, TypeOf(dtype, std::move(time_unit), shape, grouping)));
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def("parts",
+           [](const PyTensor& self) {
+             const QuantizedParts parts = Unwrap(PartsOf(self.tensor));
+             return ListOf({parts.packed, parts.scale, parts.zero_point});
            })
+      .def("codes", [](const PyTensor& self) { return PyTensor(Unwrap(CodesOf(self.tensor))); })
+      .def_prop_ro("nbytes", [](const PyTensor& self) { return self.tensor.type().bytes(); })
+      .def_prop_ro("quantization",
+                   [](const PyTensor& self) -> Grouping {
+                     const std::optional<Quantization>& grouping = self.tensor.type().quantization;
+                     if (!grouping) return std::nullopt;
+                     return std::pair(grouping->axis, grouping->block_size);
+                   })
       .def_prop_ro("dtype", [](const PyTensor& self) { return self.tensor.type().dtype_name(); })
       .def_prop_ro("shape",
                    [](const PyTensor& self) {
@@ -89,6 +112,15 @@ void DefineTensors(nb::module_& module) {
         return nb::make_tuple(nb::bytes(place->handle.data(), place->handle.size()), place->name,
                               place->instance_id);
       });
+  module.def(
+      "from_codes",
+      [](const std::vector<PyTensor>& given, std::string_view dtype, Axis axis,
+         std::optional<int64_t> block_size) {
+        const CodeOptions options{TypeOf(dtype, "", {}).dtype, axis, block_size};
+        return PyTensor(
+            Unwrap(FromCodes(given.at(0).tensor, given.at(1).tensor, given.at(2).tensor, options)));
+      },
+      nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
   module.def("bfloat16_bits", Bfloat16Bits);
   module.def("has_dtype", [](std::string_view name) { return DtypeNamed(name).has_value(); });
 }
@@ -161,14 +193,16 @@ void DefineClient(nb::module_& module) {
              return Invoke(self, options, [&](const Client& c) { return c.Release(x.tensor); });
            })
       .def("share", [](const Client& self, const PyTensor& x) { self.Share(x.tensor); })
-      .def("adopt",
-           [](const Client& self, std::string_view dtype, std::string time_unit,
-              const Lengths& shape, const nb::bytes& handle, std::string name,
-              std::string instance_id) {
-             return PyTensor(Unwrap(self.Adopt(
-                 TypeOf(dtype, std::move(time_unit), shape),
-                 {{handle.c_str(), handle.size()}, std::move(name), std::move(instance_id)})));
-           })
+      .def(
+          "adopt",
+          [](const Client& self, std::string_view dtype, std::string time_unit,
+             const Lengths& shape, const Grouping& grouping, const nb::bytes& handle,
+             std::string name, std::string instance_id) {
+            return PyTensor(Unwrap(self.Adopt(
+                TypeOf(dtype, std::move(time_unit), shape, grouping),
+                {{handle.c_str(), handle.size()}, std::move(name), std::move(instance_id)})));
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
       .def("empty",
            [](const Client& self, std::string_view dtype, std::string time_unit,
               const Lengths& shape) {

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "engine/cpu/hash.h"
+#include "engine/cpu/map.h"
 #include "engine/cpu/marks.h"
 #include "engine/cpu/move.h"
 #include "engine/cpu/parallel.h"
@@ -55,6 +56,9 @@ class CpuBackend final : public Backend {
   }
   absl::Status ListMarked(const Marks& marks, IndexWriter positions) override {
     return Do([&] { cpu::ListMarked(marks, positions, grain_); });
+  }
+  absl::Status Map(const Mapping& mapping) override {
+    return Do([&] { cpu::Map(mapping, grain_); });
   }
   absl::Status Gather(const RowGather& gather) override {
     return Do([&] { cpu::Gather(gather, grain_); });

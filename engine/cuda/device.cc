@@ -90,6 +90,7 @@ class CudaBackend final : public Backend {
   absl::Status ListMarked(const Marks& marks, IndexWriter positions) override {
     return cuda::ListMarked(queue_, marks, positions);
   }
+  absl::Status Map(const Mapping& mapping) override { return cuda::Map(queue_, mapping); }
   absl::Status Gather(const RowGather& gather) override { return cuda::Gather(queue_, gather); }
   absl::Status Scatter(const Scattering& scattering) override {
     return cuda::Scatter(queue_, scattering);

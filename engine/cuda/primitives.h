@@ -17,6 +17,9 @@ absl::Status Sort(Queue& queue, const Sorting& sorting);
 // ranks/
 absl::Status Rank(Queue& queue, const Ranking& ranking);
 
+// quantized/
+absl::Status Map(Queue& queue, const Mapping& mapping);
+
 // hash.cu
 absl::StatusOr<int64_t> EstimateDistinct(Queue& queue, const Hashing& hashing);
 absl::Status Tally(Queue& queue, const Hashing& hashing);

@@ -23,6 +23,13 @@ struct WarpTeam {
     }
   }
 
+  template <class Visitor>
+  __device__ static void Loop(int length, Visitor visit) {
+#pragma unroll 1
+    for (int i = Lane(); i < length; i += kWarp) visit(i);
+    __syncwarp();
+  }
+
   __device__ static uint32_t Max(uint32_t value) { return WarpMax(value); }
 
   // In three parts, whose sums each fit the hardware's 32 bits.

@@ -13,6 +13,7 @@
 #include "engine/numeric/key_order.h"
 #include "engine/numeric/logits.h"
 #include "engine/numeric/quantile.h"
+#include "engine/numeric/scales.h"
 #include "engine/numeric/signed_zeros.h"
 #include "engine/numeric/take_along.h"
 #include "engine/numeric/team.h"
@@ -109,14 +110,15 @@ using Action =
     OneOf<Fill, WidenIntegers, ShortenSegments, TakeAlong<uint128_t>, QuantileOfRanked,
           QuantileOfSorted, RestoreZero, BoundsToKeys, EmitListed, CountMarksBeforeSegment,
           DescribeSlot, NumberSlot, DescribeRun, GroupOfSlot, GroupOfSorted, Scattering, ToReal,
-          SpreadInteger, DrawIntegers, ShuffleFew, DrawFeistelKeys, ChooseLocation, RepairTile,
-          RescaleBlock, RunThroughBlock<float>, RunThroughBlock<double>, WeighBestLogit,
-          RaiseToGreatest>::Or<Bisect, TakeAlong, JoinKeys, FindKey>;
+          SpreadInteger, ShuffleFew, DrawFeistelKeys, ChooseLocation, RepairTile, RescaleBlock,
+          RunThroughBlock<float>, RunThroughBlock<double>, WeighBestLogit, RaiseToGreatest,
+          SetScale, FitScale>::Or<Bisect, TakeAlong, JoinKeys, FindKey>;
 
-using TeamAction = std::variant<ShuffleMany, WeighLogits<float>, WeighLogits<double>,
-                                WeighBlock<float>, WeighBlock<double>,
-                                DrawWaitingTimes<float, float>, DrawWaitingTimes<float, double>,
-                                DrawWaitingTimes<double, float>, DrawWaitingTimes<double, double>>;
+using TeamAction =
+    std::variant<DrawIntegers, ShuffleMany, RangeAlong, RangeDown, WeighLogits<float>,
+                 WeighLogits<double>, WeighBlock<float>, WeighBlock<double>,
+                 DrawWaitingTimes<float, float>, DrawWaitingTimes<float, double>,
+                 DrawWaitingTimes<double, float>, DrawWaitingTimes<double, double>>;
 
 using Test = OneOf<SlotIsTaken>::Or<KeyIsBetween, IsWithinBounds, StartsGroup>;
 
@@ -163,7 +165,7 @@ struct OutsideInterval {
 using Fault =
     OneOf<IndexOutOfRange, OffsetOutOfLine, SegmentIsEmpty, HasBits, OutsideInterval, DoesNotRise,
           FactorIsNotPositive, DrawTile, DrawByWeight<float>, DrawByWeight<double>, RaceIsSpoilt,
-          LogitsAreSpoilt, DrawFromBest>::Or<OutOfOrder>;
+          LogitsAreSpoilt, DrawFromBest, ScaleIsBad>::Or<OutOfOrder>;
 
 }  // namespace riffle::engine
 

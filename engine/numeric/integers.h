@@ -6,7 +6,7 @@
 #include <bit>
 #include <cstdint>
 
-#include "engine/numeric/host_device.h"
+#include "proto/host_device.h"
 
 namespace riffle::engine {
 

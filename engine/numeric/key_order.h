@@ -7,7 +7,7 @@
 #include <limits>
 #include <type_traits>
 
-#include "engine/numeric/host_device.h"
+#include "proto/host_device.h"
 #include "riffle/dtype.h"
 
 namespace riffle::engine {

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "engine/numeric/host_device.h"
+#include "proto/host_device.h"
 
 namespace riffle::engine {
 
@@ -19,6 +19,12 @@ struct Solo {
   template <int kMost, class Visitor>
   RIFFLE_HOST_DEVICE static void ForEach(int length, Visitor visit) {
     for (int i = 0; i < length; ++i) visit(i, i);
+  }
+
+  // The same for any length, and without n.
+  template <class Visitor>
+  RIFFLE_HOST_DEVICE static void Loop(int length, Visitor visit) {
+    for (int i = 0; i < length; ++i) visit(i);
   }
 
   // Over the team, for all of it.

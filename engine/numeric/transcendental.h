@@ -12,7 +12,7 @@
 #include <numbers>
 #include <type_traits>
 
-#include "engine/numeric/host_device.h"
+#include "proto/host_device.h"
 
 namespace riffle::engine {
 

@@ -8,38 +8,42 @@
 #include <bit>
 #include <cstdint>
 
+#include "engine/numeric/blocks.h"
 #include "engine/numeric/philox.h"
 
 namespace riffle::engine {
 
-// Two of a row's integers.
 struct DrawIntegers {
+  using Stretches = BlocksOf<1024>;
+
+  struct alignas(16) Pair {
+    uint64_t first;
+    uint64_t second;
+  };
+
+  Stretches stretches;
   Seeds seeds;
   int64_t least;
   uint64_t range;
-  int64_t row_length;
-  int64_t* integers;
+  uint64_t* integers;
 
-  RIFFLE_HOST_DEVICE int64_t pairs_a_row() const { return (row_length + 1) / 2; }
-
-  RIFFLE_HOST_DEVICE void operator()(int64_t i) const {
-    const int64_t row = i < pairs_a_row() ? 0 : Divide(i, pairs_a_row());
-    const int64_t pair = i - row * pairs_a_row();
-    const Generator generator = seeds.For(row, Purpose::kIntegers);
-    const RandomBits bits = generator.At(pair);
-    struct alignas(16) Pair {
-      uint64_t first;
-      uint64_t second;
-    };
-    const Pair drawn{least + generator.Below(range, 2 * pair, bits),
-                     least + generator.Below(range, 2 * pair + 1, bits)};
-    const int64_t at = row * row_length + 2 * pair;
-    if (row_length % 2 == 0) {
-      reinterpret_cast<Pair*>(integers)[i] = drawn;
-    } else {
-      integers[at] = static_cast<int64_t>(drawn.first);
-      if (2 * pair + 1 < row_length) integers[at + 1] = static_cast<int64_t>(drawn.second);
-    }
+  template <class Team>
+  RIFFLE_HOST_DEVICE void operator()(int64_t i, Team team) const {
+    const Stretches::Block stretch = stretches[i];
+    const Generator generator = seeds.For(stretch.segment, Purpose::kIntegers);
+    team.Loop((stretch.length + 1) / 2, [&](int pair) {
+      const int64_t number = stretch.within * Stretches::kLength + int64_t{2} * pair;
+      const RandomBits bits = generator.At(number / 2);
+      const Pair drawn{least + generator.Below(range, number, bits),
+                       least + generator.Below(range, number + 1, bits)};
+      uint64_t* to = integers + stretch.begin + int64_t{2} * pair;
+      if (stretches.segments.length % 2 == 0) {
+        *reinterpret_cast<Pair*>(to) = drawn;
+      } else {
+        to[0] = drawn.first;
+        if (2 * pair + 1 < stretch.length) to[1] = drawn.second;
+      }
+    });
   }
 };
 
@@ -119,32 +123,29 @@ struct DrawFeistelKeys {
   }
 };
 
-// A team maps a stretch of one row.
 struct ShuffleMany {
   static constexpr int kStretch = 128;
 
+  BlocksOf<kStretch> stretches;
   Feistel feistel;
   const RandomBits* keys;
-  int64_t k;
   IndexWriter chosen;
 
-  RIFFLE_HOST_DEVICE int64_t stretches_a_row() const { return (k + kStretch - 1) / kStretch; }
-
   template <class Team>
-  RIFFLE_HOST_DEVICE void operator()(int64_t stretch, Team team) const {
-    const int64_t row = Divide(stretch, stretches_a_row());
-    const int64_t first = (stretch - row * stretches_a_row()) * kStretch;
-    const auto length = static_cast<int>(std::min<int64_t>(k - first, kStretch));
-    const RandomBits* own = keys + row * Feistel::kKeyBlocks;
+  RIFFLE_HOST_DEVICE void operator()(int64_t number, Team team) const {
+    const auto stretch = stretches[number];
+    const int64_t first = stretch.within * kStretch;
+    const RandomBits* own = keys + stretch.segment * Feistel::kKeyBlocks;
     const std::array<RandomBits, Feistel::kKeyBlocks> held = {own[0], own[1], own[2]};
     // The first pass has no branch, so a CPU runs it on vectors.
     std::array<uint64_t, kStretch / Team::kSize> mapped;
-    team.template ForEach<kStretch>(
-        length, [&](int i, int mine) { mapped[mine] = feistel.Once(first + i, held.data()); });
-    team.template ForEach<kStretch>(length, [&](int i, int mine) {
+    team.template ForEach<kStretch>(stretch.length, [&](int i, int mine) {
+      mapped[mine] = feistel.Once(first + i, held.data());
+    });
+    team.template ForEach<kStretch>(stretch.length, [&](int i, int mine) {
       const uint64_t x =
           mapped[mine] < feistel.n ? mapped[mine] : feistel(mapped[mine], held.data());
-      chosen.Set(row * k + first + i, static_cast<int64_t>(x));
+      chosen.Set(stretch.begin + i, static_cast<int64_t>(x));
     });
   }
 };

@@ -80,21 +80,6 @@ absl::StatusOr<Tensor> AsReals(Context& context, std::string_view name, const Te
   return reals;
 }
 
-std::string ElementName(std::string_view name, const Shape& shape, int64_t position) {
-  if (shape.empty()) return std::string(name);
-  Shape index(shape.size());
-  for (size_t axis = shape.size(); axis-- > 0; position /= shape[axis]) {
-    index[axis] = position % shape[axis];
-  }
-  return Text(name, "[", absl::StrJoin(index, ", "), "]");
-}
-
-std::string NumberText(const ElementType& type, uint64_t bits) {
-  if (type.is_float()) return Exactly(type.ToDouble(bits), type.width < 8);
-  return type.kind == DtypeKind::kUnsigned ? Text(bits)
-                                           : Text(static_cast<int64_t>(type.ToInteger(bits)));
-}
-
 absl::StatusOr<std::string> NumberAt(Context& context, const Tensor& tensor, int64_t position) {
   const ElementType type(tensor.type.dtype);
   ASSIGN_OR_RETURN(const uint64_t bits,

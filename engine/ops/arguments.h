@@ -82,11 +82,6 @@ inline IndexWriter WriteIndices(const Tensor& indices) {
   return {indices.data(), WidthOf(indices.type.dtype)};
 }
 
-// "indices[2, 0]", for the element at a flat position.
-std::string ElementName(std::string_view name, const Shape& shape, int64_t position);
-
-std::string NumberText(const ElementType& type, uint64_t bits);
-
 // An element as text, fetched from the device.
 absl::StatusOr<std::string> NumberAt(Context& context, const Tensor& tensor, int64_t position);
 

@@ -18,13 +18,14 @@ absl::StatusOr<PerRow> ReadParameter(const Context& context, std::string_view na
                   .given = true};
   if (!parameter.has_per_row()) return PerRow{};
   const Tensor& tensor = context.operand(parameter.per_row());
+  if (tensor.type.quantization) return Invalid(name, " is quantized; dequantize it first");
   if (KindOf(tensor.type.dtype) == DtypeKind::kComplex)
     return Invalid(name, " has dtype ", tensor.type.dtype_name(), "; it must be real");
   const Shape& shape = tensor.type.shape;
   if (!shape.empty() && shape != rows && shape != Shape{ElementsOf(rows)} &&
       context.lengths_are_exact()) {
-    return Invalid(name, " has shape ", ToString(shape),
-                   "; it must be one number, or one for each row: shape ", ToString(rows));
+    return Invalid(name, " has shape ", ToString(shape), "; it must be one number, or have shape ",
+                   ToString(rows));
   }
   return PerRow{.values = ReadElements(tensor), .step = shape.empty() ? 0 : 1, .given = true};
 }

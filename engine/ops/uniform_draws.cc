@@ -20,10 +20,13 @@ absl::StatusOr<Results> RandInt(Context& context, const v1::RandInt& step) {
     rows.pop_back();
   }
   ASSIGN_OR_RETURN(const Seeds seeds, ReadSeeds(context, step.draws(), rows));
-  const DrawIntegers draw{seeds, step.least(),
-                          static_cast<uint64_t>(step.greatest()) - step.least() + 1, row_length,
-                          integers.data<int64_t>()};
-  RETURN_IF_ERROR(context.ForEach(ElementsOf(rows) * draw.pairs_a_row(), draw));
+  const DrawIntegers draw{{{ElementsOf(rows), row_length}},
+                          seeds,
+                          step.least(),
+                          static_cast<uint64_t>(step.greatest()) - step.least() + 1,
+                          integers.data<uint64_t>()};
+  RETURN_IF_ERROR(
+      context.ForEachByTeam(draw.stretches.count(), integers.type.elements() / 2, draw));
   return Results{std::move(integers)};
 }
 
@@ -47,8 +50,9 @@ absl::StatusOr<Results> Choice(Context& context, const v1::Choice& step) {
   ASSIGN_OR_RETURN(const Buffer keys,
                    context.backend().workspace().AllocateArray<RandomBits>(key_blocks));
   RETURN_IF_ERROR(context.ForEach(key_blocks, DrawFeistelKeys{seeds, keys->data<RandomBits>()}));
-  const ShuffleMany shuffle{Feistel(n), keys->data<RandomBits>(), k, WriteIndices(chosen)};
-  RETURN_IF_ERROR(context.ForEachByTeam(rows * shuffle.stretches_a_row(), rows * k, shuffle));
+  const ShuffleMany shuffle{
+      {{rows, k}}, Feistel(n), keys->data<RandomBits>(), WriteIndices(chosen)};
+  RETURN_IF_ERROR(context.ForEachByTeam(shuffle.stretches.count(), rows * k, shuffle));
   return Results{std::move(chosen)};
 }
 

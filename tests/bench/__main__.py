@@ -31,10 +31,10 @@ def main():
         has_gpu = info.device != "cpu" and importlib.util.find_spec("torch") is not None
         report.hardware = {"device": info.device_name, "cores": len(os.sched_getaffinity(0))}
         if has_gpu:
-            from . import gpu, groups, quantiles, sampling, selection, sorting
+            from . import gpu, groups, quantiles, quantized, sampling, selection, sorting
 
             with contextlib.closing(gpu.Timer(client)) as timer:
-                for family in (selection, sorting, quantiles, groups, sampling):
+                for family in (selection, sorting, quantiles, groups, sampling, quantized):
                     family.run(report, client, timer)
         else:
             print("(the kernel rows and the GPU peers need a GPU and PyTorch)")

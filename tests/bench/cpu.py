@@ -79,6 +79,51 @@ def _sampling_ratios(report):
             )
 
 
+def _unpack(q):
+    signed = q.packed.view(np.int8)
+    numbers = np.empty(2 * len(signed), np.float32)
+    numbers[0::2], numbers[1::2] = (signed << 4) >> 4, signed >> 4
+    return numbers
+
+
+def _encode(x, scale, greatest):
+    return (
+        np.rint(x / np.float32(scale)).clip(-greatest - 1, greatest).astype(np.int8).view(np.uint8)
+    )
+
+
+def _pack(codes):
+    return codes[0::2] & 15 | codes[1::2] << 4
+
+
+def _quantized_ratios(report):
+    length = 1 << 24
+    x = normal(length)
+    with riffle.start("cpu") as r:
+        a, b = (r.quantize(normal(length), "int4", 0.4) for _ in range(2))
+        wide = r.quantize(x, "int8", 0.03)
+        jobs = {
+            "int4 add": (
+                lambda: r.elementwise("add", a, b, dtype="int4", scale=0.6).packed,
+                lambda: _pack(_encode(_unpack(a) * 0.4 + _unpack(b) * 0.4, 0.6, 7)),
+            ),
+            "int8 sigmoid": (
+                lambda: r.elementwise("sigmoid", wide, dtype="int8", scale=0.01).packed,
+                lambda: _encode(1 / (1 + np.exp(wide.codes() * np.float32(-0.03))), 0.01, 127),
+            ),
+            "quantize to int4": (
+                lambda: r.quantize(x, "int4", 0.4).packed,
+                lambda: _pack(_encode(x, 0.4, 7)),
+            ),
+            "dequantize int4": (lambda: r.dequantize(a), lambda: _unpack(a) * 0.4),
+        }
+        for title, (call, numpy_call) in jobs.items():
+            if report.wants(name := f"cpu/quantized 2^24 {title}"):
+                assert np.array_equal(call(), numpy_call()), name
+                peer = wall_ms(numpy_call, 5)
+                report.add(Row(name, wall_ms(call), peers={"NumPy": peer}, target=peer / 5))
+
+
 def _idle_server(report):
     start = time.perf_counter()
     with Server(device="cpu") as server:
@@ -96,6 +141,7 @@ def run(report):
             _ratios(report)
         _other_ratios(report, {"sort": 1.2, "argsort": 8, "median": 8, "unique": 6})
         _sampling_ratios(report)
+        _quantized_ratios(report)
         if report.wants("cpu/server ready, idle server"):
             _idle_server(report)
     finally:

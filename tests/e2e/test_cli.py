@@ -1,42 +1,21 @@
 """The riffle command."""
 
-import contextlib
 import io
 import json
 import os
-import pty
 import subprocess
 
 import numpy as np
 import pytest
 
 from support import BIN, model
+from support.cli import on_a_terminal, run
 from support.model import assert_same, normal
 
 
 @pytest.fixture(autouse=True)
-def workplace(tmp_path, monkeypatch, server):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("RIFFLE_SERVER", server.unix)
+def some_scores(workplace):
     np.save("x.npy", np.float32([0.1, np.nan, 7, -np.inf, 7]))
-
-
-def run(line, status=0, **options):
-    done = subprocess.run([BIN / "riffle", *line.split()], capture_output=True, **options)
-    assert done.returncode == status, done.stderr
-    return (done.stderr if status else done.stdout).decode()
-
-
-def on_a_terminal(line):
-    ours, theirs = pty.openpty()
-    with subprocess.Popen([BIN / "riffle", *line.split()], stdout=theirs, stderr=theirs):
-        os.close(theirs)
-        shown = b""
-        with contextlib.suppress(OSError):
-            while data := os.read(ours, 4096):
-                shown += data
-    os.close(ours)
-    return shown.decode().replace("\r\n", "\n")
 
 
 def npy_bytes(x, version=None):

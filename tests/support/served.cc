@@ -25,6 +25,7 @@ engine::Tuning TuningFor(Thresholds thresholds) {
                  .merge_tile = 128,
                  .held_length = 2048,
                  .bucketed_scatter = 1000,
+                 .elements_an_entry = 0,
                  .network_length = 20,
                  .tile_length = 256,
                  .buckets = 8,

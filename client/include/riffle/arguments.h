@@ -163,6 +163,22 @@ struct CandidateOptions {
   Draws draws;
 };
 
+enum class Rounding : uint8_t { kEven, kAway };
+
+// See quantized.h.
+struct QuantizeOptions {
+  // int4, uint4, int8, uint8 or int32; or, for an elementwise result, float32.
+  Dtype dtype = Dtype::kInt8;
+  // Without it, each scale is fitted to its numbers' range, and so is an unsigned zero point.
+  std::optional<Parameter> scale;
+  std::optional<Parameter> zero_point;
+  // A scale for each slice along this axis, or for each block along it; by default the last.
+  std::optional<int64_t> axis;
+  std::optional<int64_t> block_size;
+  // Where halves go: to the even code, or away from zero.
+  Rounding rounding = Rounding::kEven;
+};
+
 // T is Value in a plan, and Tensor from a client.
 template <class T>
 struct Selected {

@@ -104,6 +104,10 @@ class Client {
                                               const CandidateOptions& options = {}) const;
   absl::StatusOr<Tensor> Location(const Tensor& candidates,
                                   const CandidateOptions& options = {}) const;
+  absl::StatusOr<Tensor> Quantize(const Tensor& x, const QuantizeOptions& options) const;
+  absl::StatusOr<Tensor> Dequantize(const Tensor& x) const;
+  absl::StatusOr<Tensor> Elementwise(std::string_view mode, const std::vector<Tensor>& operands,
+                                     const QuantizeOptions& options) const;
   absl::StatusOr<Tensor> Take(const Tensor& x, const Tensor& indices, Axis axis = 0) const;
   absl::StatusOr<Tensor> TakeAlongAxis(const Tensor& x, const Tensor& indices,
                                        Axis axis = -1) const;

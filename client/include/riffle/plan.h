@@ -89,6 +89,13 @@ class Plan {
   // One of some ascending integers, uniformly.
   Value Location(const Operand& candidates, const CandidateOptions& options = {});
 
+  // saturate(round(x / scale) + zero_point), in float32; and back.
+  Value Quantize(const Operand& x, const QuantizeOptions& options);
+  Value Dequantize(const Operand& x);
+  // A mode such as "add", of operands that are quantized or not, with NumPy's broadcasting.
+  Value Elementwise(std::string_view mode, std::vector<Operand> operands,
+                    const QuantizeOptions& options);
+
   // As NumPy's functions. An index out of range is an error.
   Value Take(const Operand& x, const Operand& indices, Axis axis = 0);
   Value TakeAlongAxis(const Operand& x, const Operand& indices, Axis axis = -1);

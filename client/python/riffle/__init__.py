@@ -24,6 +24,7 @@ from ._operations.group import Distinct, Groups
 from ._operations.order import Keyed
 from ._operations.sample import Decided
 from ._plan import Plan, Value
+from ._quantized import Quantized
 from ._resident import Resident
 from ._session import CallRecord, Progress, Trace
 
@@ -45,6 +46,7 @@ __all__ = [
     "NotFound",
     "Plan",
     "Progress",
+    "Quantized",
     "RaggedSelected",
     "Resident",
     "ResourceExhausted",

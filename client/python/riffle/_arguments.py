@@ -26,6 +26,19 @@ def integer(name: str, value: SupportsIndex) -> int:
     return int(number)
 
 
+def optional_integer(name: str, value: SupportsIndex | None) -> int | None:
+    return None if value is None else integer(name, value)
+
+
+def dtype_name(dtype: DTypeLike) -> str:
+    if isinstance(dtype, str) or dtype is None:
+        return word("dtype", dtype)
+    try:
+        return str(np.dtype(dtype).name)
+    except TypeError:
+        raise InvalidArgument(f"dtype is {dtype!r}, which is no dtype") from None
+
+
 def flag(name: str, value: object) -> bool:
     # "false" and None must not pass for a choice.
     if isinstance(value, (bool, np.bool_, int)):

@@ -58,7 +58,7 @@ def to_tensor(name: str, x: object) -> _native.Tensor:
     if not (array.flags.c_contiguous and array.dtype.isnative):
         array = array.astype(array.dtype.newbyteorder("="), order="C")
     dtype, unit = name_and_unit(array.dtype)
-    return _native.Tensor(array, dtype, unit, array.shape)
+    return _native.Tensor(array, dtype, unit, array.shape, None)
 
 
 def to_array(tensor: _native.Tensor) -> NDArray[Any]:

@@ -119,7 +119,7 @@ class Client(BaseClient, Operations):
         """The top-k of the shards' concatenation along an axis, holding one shard at a time."""
         stream = _native.TopKStream(
             check.integer("k", k),
-            None if axis is None else check.integer("axis", axis),
+            check.optional_integer("axis", axis),
             check.flag("largest", largest),
             check.nans_first(nans),
         )
@@ -137,21 +137,21 @@ class Client(BaseClient, Operations):
         (kept,) = session.native.run(
             session.options(), _native.Plan(), [self._operand("x", x)], True, name
         )
-        return Resident(session, kept)
+        return _resident.hold(session, kept)
 
-    def get(self, x: Resident) -> NDArray[Any]:
+    def get(self, x: Resident) -> Any:
         """Fetches a resident tensor, with this client's timeout and progress callback."""
         return _resident.fetch(self._session, self._operand("x", x))
 
     def tensor(self, name: str) -> Resident:
         """The tensor that has this name now."""
         found = self._session.native.find(self._session.options(), check.word("name", name))
-        return Resident(self._session, found)
+        return _resident.hold(self._session, found)
 
     def list(self) -> _Residents:
         """The named tensors, in the order of their names."""
         named = self._session.native.named(self._session.options())
-        return [Resident(self._session, tensor) for tensor in named]
+        return [_resident.hold(self._session, tensor) for tensor in named]
 
     def release(self, x: Resident | str) -> bool:
         """Removes a resident tensor, or the one of that name. Says whether it was still there."""

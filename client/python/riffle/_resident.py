@@ -1,5 +1,6 @@
 """Tensors in a server's memory."""
 
+import functools
 import math
 import os
 import weakref
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _arrays, _native
+from ._quantized import Quantized
 from ._session import Endpoint, Session
 
 # Unpickled tensors share a connection for each process and server.
@@ -32,7 +34,7 @@ class Resident:
         return tuple(self._tensor.shape)
 
     @property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> Any:
         return _arrays.dtype_named(self._tensor.dtype)
 
     @property
@@ -45,14 +47,14 @@ class Resident:
 
     @property
     def nbytes(self) -> int:
-        return self.size * self.dtype.itemsize
+        return self._tensor.nbytes
 
     @property
     def name(self) -> str | None:
         residence = self._tensor.residence
         return (residence and residence[1]) or None
 
-    def numpy(self) -> NDArray[Any]:
+    def numpy(self) -> Any:
         """Fetches a copy."""
         return fetch(self._session, self._tensor)
 
@@ -79,7 +81,25 @@ class Resident:
         session = self._session
         session.native.share(self._tensor)
         where = (session.endpoint, session.timeout, self._tensor.residence)
-        return _adopt, (*where, self._tensor.dtype, self.shape)
+        return _adopt, (*where, self._tensor.dtype, self.shape, self._tensor.quantization)
+
+
+class ResidentQuantized(Quantized, Resident):
+    """Both at once. Reading its codes or scales fetches a copy, which it then keeps."""
+
+    def __init__(self, session: Session, tensor: _native.Tensor) -> None:
+        Resident.__init__(self, session, tensor)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Resident.__reduce__(self)
+
+    @functools.cached_property
+    def _fetched(self) -> Quantized:
+        fetched: Quantized = self.numpy()
+        return fetched
+
+    def _here(self) -> _native.Tensor:
+        return self._fetched._tensor
 
 
 def _adopt(
@@ -88,21 +108,28 @@ def _adopt(
     residence: tuple[bytes, str, str],
     dtype: str,
     shape: tuple[int, ...],
+    grouping: tuple[int | None, int] | None,
 ) -> Resident:
     key = (os.getpid(), endpoint, timeout)
     session = _sessions.get(key) or _sessions.setdefault(key, endpoint.open(timeout))
     name, unit = _arrays.name_and_unit(_arrays.dtype_named(dtype))
-    return Resident(session, session.native.adopt(name, unit, shape, *residence))
+    return hold(session, session.native.adopt(name, unit, shape, grouping, *residence))
+
+
+def hold(session: Session, tensor: _native.Tensor) -> Resident:
+    return (ResidentQuantized if tensor.quantization else Resident)(session, tensor)
 
 
 def to_tensor(name: str, x: object) -> _native.Tensor:
-    return x._tensor if isinstance(x, Resident) else _arrays.to_tensor(name, x)
+    return x._tensor if isinstance(x, (Resident, Quantized)) else _arrays.to_tensor(name, x)
 
 
-def from_tensor(session: Session, tensor: _native.Tensor) -> NDArray[Any] | Resident:
-    return _arrays.to_array(tensor) if tensor.residence is None else Resident(session, tensor)
+def from_tensor(session: Session, tensor: _native.Tensor) -> NDArray[Any] | Quantized | Resident:
+    if tensor.residence is not None:
+        return hold(session, tensor)
+    return Quantized(tensor) if tensor.quantization else _arrays.to_array(tensor)
 
 
-def fetch(session: Session, tensor: _native.Tensor) -> NDArray[Any]:
+def fetch(session: Session, tensor: _native.Tensor) -> Any:
     (fetched,) = session.native.run(session.options(), _native.Plan(), [tensor], False, "")
-    return _arrays.to_array(fetched)
+    return from_tensor(session, fetched)

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "engine/cuda/queue.h"
-#include "engine/numeric/host_device.h"
+#include "proto/host_device.h"
 
 namespace riffle::engine::cuda {
 

@@ -30,6 +30,9 @@ enum class Dtype : uint8_t {
   kTimedelta64,
   kComplex64,
   kComplex128,
+  // Only as quantized codes.
+  kInt4,
+  kUint4,
 };
 
 enum class DtypeKind : uint8_t { kBool, kSigned, kUnsigned, kFloat, kTime, kComplex };
@@ -37,7 +40,7 @@ enum class DtypeKind : uint8_t { kBool, kSigned, kUnsigned, kFloat, kTime, kComp
 // NumPy's name, such as "float32".
 std::string_view NameOf(Dtype dtype);
 DtypeKind KindOf(Dtype dtype);
-// Bytes an element.
+// Bytes an element, rounded up.
 int WidthOf(Dtype dtype);
 std::optional<Dtype> DtypeNamed(std::string_view name);
 

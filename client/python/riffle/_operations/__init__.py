@@ -2,11 +2,12 @@
 
 from .group import Group
 from .order import Order
+from .quantized import Quantize
 from .sample import Sample
 from .select import Select
 
 
-class Operations(Order, Select, Group, Sample):
+class Operations(Order, Select, Group, Sample, Quantize):
     """One order underlies every operation.
 
     It is stable in both directions, and -0.0 equals +0.0. All NaNs (and NaT) are equal, and go last

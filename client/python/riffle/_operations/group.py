@@ -49,9 +49,8 @@ class Group(Family):
             "x": self._operand("x", x),
             "unsorted": not check.flag("sorted", sorted),
             "int32_indices": check.int32_indices(index_dtype),
+            "axis": check.optional_integer("axis", axis),
         }
-        if axis is not None:
-            fields["axis"] = check.integer("axis", axis)
         return Distinct(**dict(zip(names, self._step("unique", fields, names), strict=True)))
 
     def group_by(self, keys: object, index_dtype: DTypeLike = "int64") -> Groups:

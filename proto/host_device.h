@@ -1,7 +1,7 @@
-// Code in this folder compiles for both the CPU and the GPU, so that both give the same bytes.
+// For code that compiles for both the CPU and the GPU, so that both give the same bytes.
 
-#ifndef RIFFLE_ENGINE_NUMERIC_HOST_DEVICE_H_
-#define RIFFLE_ENGINE_NUMERIC_HOST_DEVICE_H_
+#ifndef RIFFLE_PROTO_HOST_DEVICE_H_
+#define RIFFLE_PROTO_HOST_DEVICE_H_
 
 #include "proto/units.h"
 
@@ -23,7 +23,7 @@
 #define RIFFLE_UNROLL_BY(count)
 #endif
 
-namespace riffle::engine {
+namespace riffle {
 
 // For data that streams past. On a GPU it then evicts nothing that is worth keeping in the cache.
 template <class T>
@@ -35,6 +35,6 @@ RIFFLE_HOST_DEVICE T ReadOnce(const T* from) {
 #endif
 }
 
-}  // namespace riffle::engine
+}  // namespace riffle
 
-#endif  // RIFFLE_ENGINE_NUMERIC_HOST_DEVICE_H_
+#endif  // RIFFLE_PROTO_HOST_DEVICE_H_

@@ -1,10 +1,21 @@
-#include "engine/cuda/queue.h"
-
 #include <cstring>
 
+#include "engine/cuda/launch.cuh"
+#include "engine/cuda/queue.h"
 #include "proto/status.h"
 
 namespace riffle::engine::cuda {
+namespace {
+
+template <class Unit>
+struct Post {
+  const Unit* from;
+  Unit* to;
+
+  __device__ void operator()(int64_t i) const { to[i] = from[i]; }
+};
+
+}  // namespace
 
 absl::StatusOr<TimedStream> TimedStream::Create() {
   TimedStream timed;
@@ -21,8 +32,14 @@ void Queue::Fill(void* memory, int byte, int64_t bytes) {
 
 absl::Status Queue::Read(const void* from, void* to, int64_t bytes) {
   if (dry() || !status_.ok()) return status_;
+  // A copy engine takes over 100 microseconds to wake after another process has used the card.
+  const int unit = std::min(UnitOf(bytes), 8);
+  WithUnsigned(unit, [&]<class Unit>(Unit) {
+    LaunchRange(*this, bytes / unit,
+                Post<Unit>{static_cast<const Unit*>(from),
+                           reinterpret_cast<Unit*>(stream_->mailbox.get())});
+  });
   StopClock();
-  Note(cudaMemcpyAsync(stream_->mailbox.get(), from, bytes, cudaMemcpyDeviceToHost, stream()));
   Note(cudaStreamSynchronize(stream()));
   std::memcpy(to, stream_->mailbox.get(), bytes);
   return status_;
