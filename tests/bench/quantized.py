@@ -24,6 +24,7 @@ BROADCASTS = {
     "odd row": (ODD, ODD[1:]),
     "odd column": (ODD, (ODD[0], 1)),
     "short odd row": ((536_300, 1001), (1001,)),
+    "row of 3": ((178_956_970, 3), (3,)),
 }
 GROUPINGS = {
     "a scale a row": {"axis": 0},
@@ -166,5 +167,20 @@ def run(report, client, timer):
             bench.measure(
                 f"dequantize int8, {label}", "identity", [half], ("int8", "float32"), grouping
             )
+        odd = (16387, 16381)
+        bench.measure(
+            "quantize odd rows, a scale each",
+            "identity",
+            [odd],
+            ("float32", "int4"),
+            "a scale a row",
+        )
+        bench.measure(
+            "dequantize odd rows, a scale each",
+            "identity",
+            [odd],
+            ("int4", "float32"),
+            "a scale a row",
+        )
         bench.measure("float32 add", "add", [half] * 2, ("float32", "float32"))
         bench.forget()

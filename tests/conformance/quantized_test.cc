@@ -7,6 +7,7 @@
 #include <random>
 
 #include "engine/numeric/modes.h"
+#include "proto/bytes.h"
 #include "proto/quantized_layout.h"
 #include "tests/support/properties.h"
 #include "tests/support/served.h"
@@ -16,6 +17,12 @@ namespace {
 
 constexpr std::array kCodeDtypes = {Dtype::kInt4, Dtype::kUint4, Dtype::kInt8, Dtype::kUint8,
                                     Dtype::kInt32};
+
+Shape OftenAligned(int64_t most) {
+  Shape shape = AnyShape(most);
+  if (Coin()) shape.back() = RoundUp(shape.back(), 16);
+  return shape;
+}
 
 // Around the codes' range, with halves and every odd kind of float among them.
 Tensor AnyNumbers(const Shape& shape) {
@@ -31,7 +38,8 @@ Tensor AnyNumbers(const Shape& shape) {
 QuantizeOptions AnyEncoding(const Shape& shape, Dtype dtype, bool plain) {
   QuantizeOptions options{.dtype = dtype, .rounding = Coin() ? Rounding::kEven : Rounding::kAway};
   if (!plain && Coin()) options.axis = AnyAxisOf(shape);
-  if (options.axis && Coin()) options.block_size = 1 + AnyMagnitude(100);
+  if (options.axis && Coin())
+    options.block_size = Coin() ? 1 + AnyMagnitude(100) : 1 << Between(0, 6);
   const CodeType code(dtype);
   const Shape scales =
       QuantizedLayout(Must(QuantizedType(NameOf(dtype), shape, options.axis, options.block_size)))
@@ -55,7 +63,7 @@ QuantizeOptions AnyEncoding(const Shape& shape, Dtype dtype, bool plain) {
 class Quantized : public Served {
  protected:
   void RequireSameMode(bool plain) const {
-    const Shape shape = AnyShape(40'000);
+    const Shape shape = OftenAligned(20'000);
     const engine::ModeInfo mode = OneOf(engine::kModes);
     const Dtype common = OneOf(kCodeDtypes);
     const auto any_dtype = [&] { return plain ? common : OneOf(kCodeDtypes); };
@@ -80,7 +88,7 @@ class Quantized : public Served {
 
 TEST_P(Quantized, RandomQuantizationsRepeat) {
   ForAll([&] {
-    const Tensor x = AnyNumbers(AnyShape(100'000));
+    const Tensor x = AnyNumbers(OftenAligned(60'000));
     const QuantizeOptions options = AnyEncoding(x.shape(), OneOf(kCodeDtypes), /*plain=*/false);
     const Tensor codes = Must(client().Quantize(x, options));
     Require(SameBytes(codes, Must(Reference().Quantize(x, options))));

@@ -8,8 +8,12 @@
 
 namespace riffle::engine::cuda {
 
-// Decodes, computes and encodes each element, for any job.
-void MapByArithmetic(Queue& queue, const Mapping& mapping);
+// Each is false if the job is not of that kind.
+absl::StatusOr<bool> MapIfTabular(Queue& queue, const Mapping& mapping);
+bool MapIfAligned(Queue& queue, const Mapping& mapping);
+
+// For any job.
+void MapByPieces(Queue& queue, const Mapping& mapping);
 
 }  // namespace riffle::engine::cuda
 

@@ -4,10 +4,9 @@
 //
 // Traffic: each operand and the result once.
 
-#include <optional>
+#include <span>
 
 #include "engine/cuda/launch.cuh"
-#include "engine/cuda/primitives.h"
 #include "engine/cuda/quantized/paths.h"
 #include "engine/cuda/quantized/words.cuh"
 #include "engine/cuda/warp.cuh"
@@ -152,7 +151,9 @@ absl::StatusOr<bool> MapByTable(Queue& queue, const Mapping& mapping,
   return true;
 }
 
-absl::StatusOr<bool> TryTable(Queue& queue, const Mapping& mapping) {
+}  // namespace
+
+absl::StatusOr<bool> MapIfTabular(Queue& queue, const Mapping& mapping) {
   const int bits = mapping.result.type.bits;
   if (bits == 32 || mapping.result.grouping.kind != Grouping::kWhole) return false;
   std::array<Side, 3> varying;
@@ -166,14 +167,6 @@ absl::StatusOr<bool> TryTable(Queue& queue, const Mapping& mapping) {
   if (count == 2) return (bits == 4 ? MapByTable<4, 2> : MapByTable<8, 2>)(queue, mapping, varying);
   if (count == 3 && bits == 4) return MapByTable<4, 3>(queue, mapping, varying);
   return false;
-}
-
-}  // namespace
-
-absl::Status Map(Queue& queue, const Mapping& mapping) {
-  ASSIGN_OR_RETURN(const bool done, TryTable(queue, mapping));
-  if (!done) MapByArithmetic(queue, mapping);
-  return queue.status();
 }
 
 }  // namespace riffle::engine::cuda

@@ -17,16 +17,21 @@ struct Words {
   static constexpr uint32_t kSpread = ~0U / kItemMask;
 
   // The items from `at` on, of an array of `count` that starts at a multiple of four bytes. Those
-  // outside it are unspecified.
+  // outside it are unspecified. With kAligned, `at` is a multiple of kItems and the array is
+  // padded.
+  template <bool kAligned = false>
   __device__ static Words From(const void* array, int64_t count, int64_t at) {
     const auto* source = static_cast<const uint32_t*>(array);
     const int64_t first = at * kBits >> 5;
     const int shift = static_cast<int>(at & 31) * kBits & 31;
     Words run;
-    if (at < 0 || at + kItems > count) [[unlikely]] {
+    if constexpr (kAligned && kBits * kItems == 16) {
+      run.words[0] = static_cast<const uint16_t*>(array)[at / kItems];
+    } else if (!kAligned && (at < 0 || at + kItems > count)) [[unlikely]] {
       const int64_t last = (count * kBits - 1) >> 5;
       run.Shift(shift, [&](int w) { return source[min(max(first + w, int64_t{0}), last)]; });
-    } else if (shift == 0 && reinterpret_cast<uintptr_t>(source + first) % sizeof(Unit) == 0) {
+    } else if (kAligned ||
+               (shift == 0 && reinterpret_cast<uintptr_t>(source + first) % sizeof(Unit) == 0)) {
 #pragma unroll
       for (int w = 0; w < kCount; w += kUnitWords) {
         const Unit unit = *reinterpret_cast<const Unit*>(source + first + w);

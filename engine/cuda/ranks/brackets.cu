@@ -9,8 +9,7 @@
 namespace riffle::engine::cuda {
 namespace {
 
-constexpr int kMostHuntsEach = 8;
-constexpr int kMostStretchesEach = 8;
+constexpr int kMostStretchesEach = 4;
 constexpr int kWarpBufferBytes = 2560;
 
 // Some of the queries, for each segment of a batch.
@@ -183,9 +182,8 @@ class Hunter {
     using Keep = KeepBetween<Feed>;
     const int64_t steps = CeilDiv(max_length, Keep::kWarps * Keep::Held::kStretch);
     // Enough blocks that the last ones leave little of the card idle.
-    const auto stretches = static_cast<int>(
-        std::clamp<int64_t>(lists * steps / (queue_.hardware().multiprocessors * 16), 1,
-                            getenv("S") ? atoi(getenv("S")) : kMostStretchesEach));
+    const auto stretches = static_cast<int>(std::clamp<int64_t>(
+        lists * steps / (queue_.hardware().multiprocessors * 16), 1, kMostStretchesEach));
     const int64_t blocks_each = CeilDiv(steps, stretches);
     const int buffer_length = std::min<int>(kWarpBufferBytes / sizeof(Key) / feed.hunts_each, 256);
     LaunchRange(queue_, lists * sampling.samples,

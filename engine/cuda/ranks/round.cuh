@@ -16,6 +16,8 @@
 
 namespace riffle::engine::cuda {
 
+inline constexpr int kMostHuntsEach = 8;
+
 // The search for one quantile of one segment.
 template <class Key>
 struct Hunt {
@@ -101,8 +103,8 @@ struct ChooseEnd {
   }
 };
 
-// Warps work alone. Lane h has hunt h's bracket and counts, and each hunt has a buffer in shared
-// memory, so that a warp seldom needs an atomic.
+// Warps work alone until the end. Lane h has hunt h's bracket and counts, and each hunt has a
+// buffer in shared memory, so that a warp seldom needs an atomic.
 template <class Feed, class Key = typename Feed::Encoder::Key>
 struct KeepBetween {
   using Held = HeldKeys<typename Feed::Encoder>;
@@ -121,7 +123,9 @@ struct KeepBetween {
     constexpr int kStep = kWarps * Held::kStretch;
     int64_t begin =
         int64_t{blockIdx.x % blocks_each} * stretches_each * kStep + Warp() * Held::kStretch;
-    if (begin >= list.length) return;
+    if (begin - Warp() * Held::kStretch >= list.length) return;
+    __shared__ KeyBracket<Key, uint32_t> totals[kMostHuntsEach];
+    if (Thread() < kMostHuntsEach) totals[Thread()] = {};
     const int64_t first_hunt = int64_t{number} * feed.hunts_each;
     Hunt<Key>& hunt = kept.hunts[first_hunt + min(Lane(), feed.hunts_each - 1)];
     KeyBracket<Key, uint32_t> mine{hunt.bracket.low, hunt.bracket.high};
@@ -161,34 +165,60 @@ struct KeepBetween {
       }
     }
 
-    for (int h = 0; h < feed.hunts_each; ++h)
-      Flush(first_hunt, h, __shfl_sync(kAllLanes, mine.kept, h));
-    tops = WarpSum(tops);
-    if (Lane() >= feed.hunts_each) return;
-    if (mine.below > 0) atomicAdd(&hunt.bracket.below, mine.below);
-    if (mine.at_low > 0) atomicAdd(&hunt.bracket.at_low, mine.at_low);
-    if (mine.at_high > 0) atomicAdd(&hunt.bracket.at_high, mine.at_high);
-    if (tops > 0 && Lane() == 0) atomicAdd(&hunt.tops, tops);
+    Finish(mine, WarpSum(tops), totals, first_hunt);
   }
 
  private:
+  // Atomics on one address take over a nanosecond each, so the block makes them together.
+  __device__ void Finish(const KeyBracket<Key, uint32_t>& mine, uint32_t tops,
+                         KeyBracket<Key, uint32_t>* totals, int64_t first_hunt) const {
+    __shared__ Key* starts[kMostHuntsEach];
+    const bool has_hunt = Lane() < feed.hunts_each;
+    uint32_t offset = 0;
+    if (tops > 0 && Lane() == 0) atomicAdd(&kept.hunts[first_hunt].tops, tops);
+    __syncthreads();
+    if (has_hunt) {
+      atomicAdd(&totals[Lane()].below, mine.below);
+      atomicAdd(&totals[Lane()].at_low, mine.at_low);
+      atomicAdd(&totals[Lane()].at_high, mine.at_high);
+      offset = atomicAdd(&totals[Lane()].kept, mine.kept);
+    }
+    __syncthreads();
+    if (has_hunt && Warp() == 0) {
+      const KeyBracket<Key, uint32_t>& total = totals[Lane()];
+      auto& bracket = kept.hunts[first_hunt + Lane()].bracket;
+      if (total.below > 0) atomicAdd(&bracket.below, total.below);
+      if (total.at_low > 0) atomicAdd(&bracket.at_low, total.at_low);
+      if (total.at_high > 0) atomicAdd(&bracket.at_high, total.at_high);
+      starts[Lane()] = total.kept > 0 ? Reserve(first_hunt + Lane(), total.kept) : nullptr;
+    }
+    __syncthreads();
+    for (int h = 0; h < feed.hunts_each; ++h) {
+      if (starts[h] != nullptr)
+        Empty(h, __shfl_sync(kAllLanes, mine.kept, h),
+              starts[h] + __shfl_sync(kAllLanes, offset, h));
+    }
+  }
+
   __device__ Key* BufferOf(int h) const {
     return SharedMemory<Key>() + (Warp() * feed.hunts_each + h) * buffer_length;
   }
 
   // Null if the hunt has too many, which `KeyBracket::Follow` will see.
   __device__ Key* Reserve(int64_t hunt, uint32_t count) const {
-    Counter start = 0;
-    if (Lane() == 0) start = atomicAdd(&kept.hunts[hunt].bracket.kept, count);
-    start = __shfl_sync(kAllLanes, start, 0);
+    const Counter start = atomicAdd(&kept.hunts[hunt].bracket.kept, count);
     return start + count <= kept.capacity ? kept.keys + hunt * kept.capacity + start : nullptr;
   }
 
-  __device__ void Flush(int64_t first_hunt, int h, uint32_t buffered) const {
-    if (buffered == 0) return;
-    Key* to = Reserve(first_hunt + h, buffered);
+  __device__ Key* ReserveForWarp(int64_t hunt, uint32_t count) const {
+    const Key* to = Lane() == 0 ? Reserve(hunt, count) : nullptr;
+    return reinterpret_cast<Key*>(__shfl_sync(kAllLanes, reinterpret_cast<uint64_t>(to), 0));
+  }
+
+  __device__ void Empty(int h, uint32_t buffered, Key* to) const {
     __syncwarp();
-    for (uint32_t i = Lane(); to != nullptr && i < buffered; i += kWarp) to[i] = BufferOf(h)[i];
+#pragma unroll 1
+    for (uint32_t i = Lane(); i < buffered; i += kWarp) to[i] = BufferOf(h)[i];
     __syncwarp();
   }
 
@@ -199,12 +229,13 @@ struct KeepBetween {
     const uint32_t total = __shfl_sync(kAllLanes, running, kWarp - 1);
     if (total == 0) return;
     if (total > buffer_length) {
-      if (Key* to = Reserve(first_hunt + h, total)) held.StoreTogether(inside, to);
+      if (Key* to = ReserveForWarp(first_hunt + h, total)) held.StoreTogether(inside, to);
       return;
     }
     uint32_t buffered = __shfl_sync(kAllLanes, my_buffered, h);
     if (buffered + total > buffer_length) {
-      Flush(first_hunt, h, buffered);
+      if (Key* to = ReserveForWarp(first_hunt + h, buffered)) Empty(h, buffered, to);
+      __syncwarp();
       buffered = 0;
     }
     held.Store(inside, BufferOf(h) + buffered + running - mine);
