@@ -20,7 +20,8 @@ std::string Escape(std::string_view text) {
     const auto byte = static_cast<uint8_t>(text[i]);
     // The C1 controls, U+0080 to U+009F, also command a terminal.
     const bool is_c1 = byte == 0xc2 && i + 1 < text.size() && (text[i + 1] & 0xe0) == 0x80;
-    if (is_c1 || absl::ascii_iscntrl(byte)) {
+    const bool is_bare_c1 = (byte & 0xe0) == 0x80 && (i == 0 || (text[i - 1] & 0x80) == 0);
+    if (is_c1 || is_bare_c1 || absl::ascii_iscntrl(byte)) {
       absl::StrAppendFormat(&escaped, "\\x%02x", is_c1 ? static_cast<uint8_t>(text[++i]) : byte);
     } else {
       escaped += text[i];

@@ -41,8 +41,8 @@ install_grpcurl() {
 
 set_up() {
   install_packages ca-certificates ccache cmake g++ ninja-build pkg-config \
-    libabsl-dev libc-ares-dev libcli11-dev libgrpc++-dev libhwy-dev libprotobuf-dev libre2-dev \
-    librandom123-dev libspdlog-dev libssl-dev libtbb-dev nlohmann-json3-dev \
+    libabsl-dev libc-ares-dev libcli11-dev libcsv-dev libgrpc++-dev libhwy-dev libprotobuf-dev \
+    libre2-dev librandom123-dev libspdlog-dev libssl-dev libtbb-dev nlohmann-json3-dev \
     protobuf-compiler protobuf-compiler-grpc zlib1g-dev libgmock-dev libgtest-dev \
     librapidcheck-dev python3-dev python3-venv
   install_python_packages

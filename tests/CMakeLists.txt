@@ -32,3 +32,8 @@ if(RIFFLE_CUDA)
 else()
   add_custom_target(cub_peer)
 endif()
+
+# It links only with the preset `fuzz`.
+add_executable(riffle-fuzz EXCLUDE_FROM_ALL fuzz/readers.cc)
+target_link_libraries(riffle-fuzz PRIVATE riffle_formats)
+target_link_options(riffle-fuzz PRIVATE -fsanitize=fuzzer)

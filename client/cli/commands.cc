@@ -5,13 +5,15 @@
 namespace riffle::cli {
 
 void DefineInput(Flags& flags, std::string& source, const std::string& name) {
-  flags.Text(name, source, "FILE.npy, FILE.safetensors[:NAME], - for standard input, or @NAME")
+  flags
+      .Text(name, source,
+            "FILE.npy, FILE.safetensors[:NAME], delimited text, - for standard input, or @NAME")
       .Required();
 }
 
 Flag DefineOutput(Flags& flags, std::string& path, const std::string& flag,
                   const std::string& what) {
-  return flags.Text(flag, path, Text("Write ", what, " to this .npy or .safetensors file"));
+  return flags.Text(flag, path, Text("Write ", what, " to this file"));
 }
 
 void DefineNans(Flags& flags, Nans& nans) {

@@ -12,6 +12,7 @@
 namespace riffle::cli {
 
 void AddSelectCommands(Parser& parser);
+void AddDescribeCommand(Parser& parser);
 void AddSortCommands(Parser& parser);
 void AddGroupCommands(Parser& parser);
 void AddSampleCommands(Parser& parser);

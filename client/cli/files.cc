@@ -49,7 +49,7 @@ PendingFiles::~PendingFiles() {
   for (const File& file : files_) unlink(file.draft.c_str());
 }
 
-absl::Status PendingFiles::Write(const std::string& path, std::span<const ByteSpan> contents) {
+absl::StatusOr<PendingFiles::Sink> PendingFiles::Open(const std::string& path) {
   // Through a link to its target, as an ordinary write would go.
   std::error_code error;
   const std::filesystem::path target =
@@ -63,19 +63,26 @@ absl::Status PendingFiles::Write(const std::string& path, std::span<const ByteSp
     return Invalid("cannot write ", Quote(path), ": it is no regular file");
 
   const std::string draft = target.parent_path() / (".riffle-" + RandomHex(8));
-  const FileDescriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (!file.valid())
+  const auto file = std::make_shared<FileDescriptor>(
+      open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!file->valid())
     return SystemError(absl::StatusCode::kInvalidArgument, "cannot write ", Quote(path));
   files_.push_back({target, draft});
-  if (exists) fchmod(file.get(), old.st_mode & ACCESSPERMS);
-  for (ByteSpan left : contents) {
+  if (exists) fchmod(file->get(), old.st_mode & ACCESSPERMS);
+  return [file, path](ByteSpan left) {
     while (!left.empty()) {
-      const ssize_t written = TEMP_FAILURE_RETRY(write(file.get(), left.data(), left.size()));
+      const ssize_t written = TEMP_FAILURE_RETRY(write(file->get(), left.data(), left.size()));
       if (written < 0)
         return SystemError(absl::StatusCode::kDataLoss, "cannot write ", Quote(path));
       left = left.subspan(written);
     }
-  }
+    return absl::OkStatus();
+  };
+}
+
+absl::Status PendingFiles::Write(const std::string& path, std::span<const ByteSpan> contents) {
+  ASSIGN_OR_RETURN(const Sink sink, Open(path));
+  for (const ByteSpan piece : contents) RETURN_IF_ERROR(sink(piece));
   return absl::OkStatus();
 }
 

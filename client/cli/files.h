@@ -3,6 +3,7 @@
 #ifndef RIFFLE_CLIENT_CLI_FILES_H_
 #define RIFFLE_CLIENT_CLI_FILES_H_
 
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -26,6 +27,10 @@ class PendingFiles {
   PendingFiles& operator=(const PendingFiles&) = delete;
   ~PendingFiles();
 
+  // Appends to one of them.
+  using Sink = std::function<absl::Status(ByteSpan)>;
+
+  absl::StatusOr<Sink> Open(const std::string& path);
   absl::Status Write(const std::string& path, std::span<const ByteSpan> contents);
   absl::Status Commit();
 

@@ -1,6 +1,7 @@
 // Commands that bring equal keys together.
 
 #include "client/cli/commands.h"
+#include "client/cli/table_query.h"
 
 namespace riffle::cli {
 namespace {
@@ -8,6 +9,7 @@ namespace {
 struct Unique {
   void Define(Flags& flags) {
     DefineInput(flags, input);
+    table.DefineColumns(flags, "--by", "In a table, which columns");
     flags.Number<int64_t>("--axis", options.axis, "Compare whole slices along this axis");
     flags.Switch("--unsorted", unsorted, "In the order of first occurrence");
     DefineIndexDtype(flags, options.index_dtype);
@@ -18,6 +20,8 @@ struct Unique {
   }
 
   absl::Status Run(Invocation& invocation) {
+    ASSIGN_OR_RETURN(const bool is_table, table.Applies(invocation, input));
+    if (is_table) return table.Unique(invocation, paths.values);
     options.sorted = !unsorted;
     ASSIGN_OR_RETURN(const Tensor x, invocation.Load(input));
     Plan plan;
@@ -32,6 +36,7 @@ struct Unique {
   }
 
   std::string input;
+  TableQuery table;
   bool unsorted = false;
   UniqueOptions options;
   Distinct<std::string> paths{"", "", "", ""};
@@ -88,7 +93,7 @@ struct Lookup {
 
 void AddGroupCommands(Parser& parser) {
   parser.Add<Unique>("unique", "The distinct values, with their first positions and counts",
-                     "ids.npy -o distinct.npy --counts counts.npy");
+                     "visits.csv --by country");
   parser.Add<GroupBy>("group-by", "Rows in the order of their keys, and where each group starts",
                       "region.npy -o order.npy --offsets-output offsets.npy");
   parser.Add<Lookup>("lookup", "Each value's first position in a dictionary",

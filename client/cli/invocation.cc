@@ -3,10 +3,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <filesystem>
 #include <functional>
 #include <iostream>
 
 #include "absl/strings/str_format.h"
+#include "client/cli/files.h"
+#include "client/cli/progress.h"
 #include "client/cli/tensor_files.h"
 #include "proto/status.h"
 
@@ -16,17 +20,14 @@ namespace {
 // Below this, the CPU has finished before CUDA would have started.
 constexpr int64_t kLeastBytesForPrivateGpu = 512 * kMiB;
 
-// Redraws one line of a terminal, and clears it at the end.
-void DrawProgress(const Progress& progress) {
-  constexpr int64_t kWidth = 30;
-  std::string line = "\r\033[K";
-  if (progress.bytes_done < progress.bytes_total) {
-    const int64_t filled = kWidth * progress.bytes_done / progress.bytes_total;
-    line += Text(progress.downloading ? "receiving [" : "sending [", std::string(filled, '#'),
-                 std::string(kWidth - filled, '.'), "] ", FormatBytes(progress.bytes_done), " of ",
-                 FormatBytes(progress.bytes_total), "\r");
-  }
-  std::cerr << line;
+// Splits "FILE:COLUMN", unless a file has that whole name.
+std::pair<std::string, std::string> FileAndColumn(const std::string& source) {
+  const size_t colon = source.rfind(':');
+  std::error_code error;
+  if (colon == std::string::npos || std::filesystem::exists(source, error)) return {source, ""};
+  const std::string file = source.substr(0, colon);
+  if (file != "-" && !std::filesystem::exists(file, error)) return {source, ""};
+  return {file, source.substr(colon + 1)};
 }
 
 void PrintTiming(const CallRecord& call) {
@@ -41,7 +42,11 @@ void PrintTiming(const CallRecord& call) {
 CallOptions Invocation::Options() const {
   CallOptions options;
   if (flags_.timeout_seconds) options.timeout = absl::Seconds(*flags_.timeout_seconds);
-  if (isatty(STDERR_FILENO) != 0) options.progress = DrawProgress;
+  if (isatty(STDERR_FILENO) != 0) {
+    options.progress = [](const Progress& now) {
+      DrawProgress(now.downloading ? "receiving" : "sending", now.bytes_done, now.bytes_total);
+    };
+  }
   if (flags_.timing) options.trace = PrintTiming;
   return options;
 }
@@ -64,16 +69,54 @@ absl::StatusOr<Tensor> Invocation::Load(const std::string& source) {
     ASSIGN_OR_RETURN(const Client client, NamedServer(Quote(source)));
     return client.Find(source.substr(1));
   }
-  ASSIGN_OR_RETURN(Tensor tensor, ReadTensor(TensorPath(source)));
-  loaded_bytes_ += std::ssize(tensor.bytes());
-  return tensor;
+  const TensorPath path(source);
+  const auto [file, column] = FileAndColumn(path.file);
+  ASSIGN_OR_RETURN(const OwnedBytes contents, Contents(file));
+  if (column.empty() && IsTensorFile(path, contents.bytes)) {
+    ASSIGN_OR_RETURN(Tensor tensor, ParseTensor(path, contents));
+    loaded_bytes_ += std::ssize(tensor.bytes());
+    return tensor;
+  }
+  ASSIGN_OR_RETURN(const TableInput input,
+                   LoadTable(file, std::array{NamedColumn{column, formats::Role::kNumber}}));
+  return input.Numbers();
+}
+
+absl::StatusOr<TableInput> Invocation::LoadTable(const std::string& path,
+                                                 std::span<const NamedColumn> columns,
+                                                 bool every_number) {
+  ASSIGN_OR_RETURN(const OwnedBytes contents, Contents(path));
+  ASSIGN_OR_RETURN(TableInput input,
+                   TableInput::Read(path, contents, flags_.text, columns, every_number));
+  for (const formats::TextColumn& each : input.table.columns())
+    loaded_bytes_ += each.column.values.type().bytes();
+  return input;
+}
+
+absl::StatusOr<Invocation::SourceKind> Invocation::KindOf(const std::string& source) {
+  const TensorPath path(source);
+  if (source.starts_with('@')) return SourceKind::kTensor;
+  if (!FileAndColumn(path.file).second.empty()) return SourceKind::kOneColumn;
+  ASSIGN_OR_RETURN(const OwnedBytes contents, Contents(path.file));
+  if (IsTensorFile(path, contents.bytes)) return SourceKind::kTensor;
+  return IsBareNumbers(contents, flags_.text) ? SourceKind::kBareNumbers : SourceKind::kTable;
+}
+
+absl::StatusOr<OwnedBytes> Invocation::Contents(const std::string& path) {
+  if (!contents_.contains(path)) {
+    ASSIGN_OR_RETURN(contents_[path], ReadFile(path));
+  }
+  return contents_[path];
+}
+
+absl::StatusOr<Client> Invocation::Server() {
+  return AnyServer(loaded_bytes_ < kLeastBytesForPrivateGpu ? "cpu" : "auto");
 }
 
 Outputs Invocation::Compute(const Plan& plan, const std::vector<Operand>& values) {
   std::vector<Output> outputs;
   for (const Operand& value : values) outputs.emplace_back(value).keep = false;
-  ASSIGN_OR_RETURN(const Client client,
-                   AnyServer(loaded_bytes_ < kLeastBytesForPrivateGpu ? "cpu" : "auto"));
+  ASSIGN_OR_RETURN(const Client client, Server());
   return client.Run(plan, outputs);
 }
 

@@ -3,11 +3,14 @@
 #ifndef RIFFLE_CLIENT_CLI_INVOCATION_H_
 #define RIFFLE_CLIENT_CLI_INVOCATION_H_
 
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "client/cli/print.h"
+#include "client/cli/table_input.h"
 #include "riffle/client.h"
 
 namespace riffle::cli {
@@ -18,6 +21,8 @@ struct CommonFlags {
   std::optional<double> timeout_seconds;
   bool timing = false;
   Format format = Format::kAuto;
+  TextFlags text;
+  std::set<std::string> given;  // The long names of all the flags that were.
 };
 
 // Text has columns of one length, so it may show other results than JSON does.
@@ -36,6 +41,7 @@ class Invocation {
   explicit Invocation(CommonFlags flags) : flags_(std::move(flags)) {}
 
   Format format() const { return flags_.format; }
+  bool Has(const std::string& flag) const { return flags_.given.contains(flag); }
 
   // The server that was named; `what` cannot do with a private one.
   absl::StatusOr<Client> NamedServer(std::string_view what);
@@ -43,8 +49,20 @@ class Invocation {
   // That, or else a private one: on the device that was named, or else on this one.
   absl::StatusOr<Client> AnyServer(const std::string& device);
 
-  // A file as `ReadTensor` takes it, or "@name" for a resident tensor.
+  // The one that suits the size of what has been loaded.
+  absl::StatusOr<Client> Server();
+
+  // A source is a file, "-" for standard input, or "@name" for a resident tensor.
+  enum class SourceKind : uint8_t { kTensor, kOneColumn, kBareNumbers, kTable };
+  absl::StatusOr<SourceKind> KindOf(const std::string& source);
+
+  // From text, its only column or, with "FILE:COLUMN", that one.
   absl::StatusOr<Tensor> Load(const std::string& source);
+
+  // As `TableInput::Read`.
+  absl::StatusOr<TableInput> LoadTable(const std::string& path,
+                                       std::span<const NamedColumn> columns,
+                                       bool every_number = false);
 
   // The values, in this process.
   Outputs Compute(const Plan& plan, const std::vector<Operand>& values);
@@ -55,9 +73,12 @@ class Invocation {
 
  private:
   CallOptions Options() const;
+  // Read once, since a pipe cannot be read again.
+  absl::StatusOr<OwnedBytes> Contents(const std::string& path);
 
   CommonFlags flags_;
   std::optional<Client> client_;
+  std::map<std::string, OwnedBytes> contents_;
   int64_t loaded_bytes_ = 0;
 };
 

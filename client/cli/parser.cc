@@ -92,20 +92,102 @@ void Parser::AddCommonFlags(CLI::App* command) {
                "By default a table on a terminal, and csv elsewhere");
 }
 
+void Parser::AddTextFlags(CLI::App* command) {
+  Flags flags(command);
+  TextFlags& text = common_.text;
+  const auto read_delimiter = [&text](const std::string& given) {
+    text.dialect.delimiter = given == "tab" || given == "\\t" ? '\t' : given[0];
+    const bool is_one = given.size() == 1 && given.find_first_of("\"\r\n") == std::string::npos;
+    return is_one || text.dialect.delimiter == '\t'
+               ? absl::OkStatus()
+               : Invalid(Quote(given), " is not one character, or tab");
+  };
+  flags.Custom("--delimiter", "CHAR", /*list=*/false, read_delimiter,
+               "By default a comma, semicolon, tab or bar, as the text has it");
+  flags.Number<int64_t>("--skip", text.dialect.skip, "Pass over so many lines, such as a title");
+  command->add_flag_callback(
+      "--header", [&text] { text.dialect.has_header = true; }, "The first row names the columns");
+  command
+      ->add_flag_callback(
+          "--no-header", [&text] { text.dialect.has_header = false; },
+          "It does not, so they are numbered from 1")
+      ->excludes("--header");
+  command
+      ->add_option("--type", text.types,
+                   "COLUMN:TYPE, the type being text, number, decimal-comma, dmy or mdy")
+      ->allow_extra_args(false)
+      ->delimiter(',');
+  command
+      ->add_option("--null", text.missing,
+                   "One more spelling of a gap, besides blanks, NA and null")
+      ->allow_extra_args(false);
+}
+
+std::string Parser::CompletionScript(const std::string& shell) const {
+  std::string script = shell == "zsh" ? "autoload -U +X bashcompinit && bashcompinit\n" : "";
+  std::string names;
+  std::string cases;
+  for (const CLI::App* command : app_->get_subcommands({})) {
+    std::string flags;
+    for (const CLI::Option* option : command->get_options()) {
+      for (const std::string& name : option->get_lnames()) {
+        flags += " --" + name;
+        if (shell == "fish")
+          script += Text("complete -c riffle -n '__fish_seen_subcommand_from ", command->get_name(),
+                         "' -l ", name, "\n");
+      }
+    }
+    names += " " + command->get_name();
+    cases += Text("    ", command->get_name(), ") words='", flags, "' ;;\n");
+  }
+  if (shell == "fish")
+    return Text(script, "complete -c riffle -f -n __fish_use_subcommand -a '", names, "'\n");
+  return Text(
+      script,
+      "_riffle() {\n  local words word=${COMP_WORDS[COMP_CWORD]}\n  case ${COMP_WORDS[1]} in\n",
+      cases, "  esac\n  [[ $word == -* ]] || words=\n  ((COMP_CWORD > 1)) || words='", names,
+      "'\n  COMPREPLY=($(compgen -W \"$words\" -- \"$word\"))\n}\ncomplete -o default -F _riffle "
+      "riffle\n");
+}
+
+void Parser::AddCompletion() {
+  const auto shell = std::make_shared<std::string>();
+  const auto print = [this, shell](Invocation&) {
+    std::cout << CompletionScript(*shell);
+    return absl::OkStatus();
+  };
+  AddCommand("completion", "Print a script that completes commands and flags",
+             "bash > ~/.local/share/bash-completion/completions/riffle", print);
+  app_->get_subcommand("completion")
+      ->add_option("shell", *shell)
+      ->required()
+      ->check(CLI::IsMember({"bash", "zsh", "fish"}));
+}
+
 Flags Parser::AddCommand(const std::string& name, const std::string& help,
                          const std::string& example, Runner run) {
   CLI::App* command = app_->add_subcommand(name, help);
   // Python's name for it works too.
   if (absl::StrContains(name, '-')) command->alias(absl::StrReplaceAll(name, {{"-", "_"}}));
   command->footer("Example: riffle " + name + " " + example);
-  command->callback([this, run = std::move(run)] { chosen_ = run; });
-  command->option_defaults()->group("Common options");
-  AddCommonFlags(command);
-  command->option_defaults()->group("Options");
+  command->callback([this, command, run = std::move(run)] {
+    chosen_ = run;
+    for (const CLI::Option* option : command->parse_order())
+      common_.given.insert(option->get_name());
+  });
   return Flags(command);
 }
 
 int Parser::Run(int argc, char** argv) {
+  // Last, so that each command's own flags come first in its help.
+  for (CLI::App* command : app_->get_subcommands([](CLI::App*) { return true; })) {
+    command->option_defaults()->group("Text input");
+    if (command->get_option_no_throw("-o") != nullptr ||
+        command->get_option_no_throw("input") != nullptr)
+      AddTextFlags(command);
+    command->option_defaults()->group("Common options");
+    AddCommonFlags(command);
+  }
   try {
     app_->parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -111,6 +111,8 @@ class Parser {
     if constexpr (requires { command->Define(flags); }) command->Define(flags);
   }
 
+  void AddCompletion();
+
   // Returns the exit status.
   int Run(int argc, char** argv);
 
@@ -120,6 +122,8 @@ class Parser {
   Flags AddCommand(const std::string& name, const std::string& help, const std::string& example,
                    Runner run);
   void AddCommonFlags(CLI::App* command);
+  void AddTextFlags(CLI::App* command);
+  std::string CompletionScript(const std::string& shell) const;
 
   std::unique_ptr<CLI::App> app_;
   CommonFlags common_;

@@ -7,54 +7,16 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
-#include "absl/strings/str_replace.h"
 #include "client/cli/cells.h"
+#include "client/formats/records.h"
 #include "proto/status.h"
 #include "riffle/quantized.h"
 
 namespace riffle::cli {
 namespace {
 
-struct Column {
-  std::string name;
-  std::function<std::string(int64_t row)> cell;
-  bool left_aligned = false;
-};
-
-std::string CsvField(const std::string& text) {
-  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
-  return Text("\"", absl::StrReplaceAll(text, {{"\"", "\"\""}}), "\"");
-}
-
 int64_t Characters(const std::string& utf8) {
   return std::ranges::count_if(utf8, [](char byte) { return (byte & 0xc0) != 0x80; });
-}
-
-// Row -1 is the header.
-void PrintColumns(const std::vector<Column>& columns, int64_t rows, Format format) {
-  const bool aligned =
-      format == Format::kAuto ? isatty(STDOUT_FILENO) != 0 : format == Format::kTable;
-  const auto cell = [&](size_t column, int64_t row) {
-    const std::string text = row < 0 ? columns[column].name : columns[column].cell(row);
-    return aligned ? Escape(text) : CsvField(text);
-  };
-  std::vector<int64_t> widths(columns.size());
-  for (int64_t row = -1; aligned && row < rows; ++row) {
-    for (size_t c = 0; c < columns.size(); ++c)
-      widths[c] = std::max(widths[c], Characters(cell(c, row)));
-  }
-  for (int64_t row = -1; row < rows && std::cout; ++row) {
-    for (size_t c = 0; c < columns.size(); ++c) {
-      const std::string text = cell(c, row);
-      const bool last = c + 1 == columns.size();
-      const std::string padding(aligned ? widths[c] - Characters(text) : 0, ' ');
-      if (!columns[c].left_aligned) std::cout << padding;
-      std::cout << text;
-      if (columns[c].left_aligned && !last) std::cout << padding;
-      if (!last) std::cout << (aligned ? "  " : ",");
-    }
-    std::cout << '\n';
-  }
 }
 
 void PrintNested(const Tensor& tensor, int axis, int64_t& position) {
@@ -75,6 +37,39 @@ std::string PlainText(const nlohmann::ordered_json& value) {
 }
 
 }  // namespace
+
+bool IsAligned(Format format) {
+  return format == Format::kAuto ? isatty(STDOUT_FILENO) != 0 : format == Format::kTable;
+}
+
+// Row -1 is the header.
+void PrintColumns(const std::vector<PrintedColumn>& columns, int64_t rows, Format format) {
+  const bool aligned = IsAligned(format);
+  const bool escaped = aligned || isatty(STDOUT_FILENO) != 0;
+  const auto cell = [&](size_t column, int64_t row) {
+    const std::string text = row < 0 ? columns[column].name : columns[column].cell(row);
+    const std::string safe = escaped ? Escape(text) : text;
+    return aligned ? safe : formats::CsvCell(safe, ',');
+  };
+  std::vector<int64_t> widths(columns.size());
+  for (int64_t row = -1; aligned && row < rows; ++row) {
+    for (size_t c = 0; c < columns.size(); ++c)
+      widths[c] = std::max(widths[c], Characters(cell(c, row)));
+  }
+  for (int64_t row = -1; row < rows && std::cout; ++row) {
+    for (size_t c = 0; c < columns.size(); ++c) {
+      const std::string text = cell(c, row);
+      const bool last = c + 1 == columns.size();
+      const std::string padding(aligned ? widths[c] - Characters(text) : 0, ' ');
+      if (!columns[c].left_aligned) std::cout << padding;
+      std::cout << text;
+      if (columns[c].left_aligned && !last) std::cout << padding;
+      if (!last && !(aligned && c + 2 == columns.size() && cell(c + 1, row).empty()))
+        std::cout << (aligned ? "  " : ",");
+    }
+    std::cout << '\n';
+  }
+}
 
 absl::Status PrintTensors(std::span<const NamedTensor> tensors, Format format) {
   if (const Tensor& first = tensors.front().tensor; first.type().quantization) {
@@ -99,7 +94,7 @@ absl::Status PrintTensors(std::span<const NamedTensor> tensors, Format format) {
     return absl::OkStatus();
   }
   const TensorType& type = tensors.front().tensor.type();
-  std::vector<Column> columns;
+  std::vector<PrintedColumn> columns;
   if (tensors.back().name == "offsets") {
     columns.push_back({"segment", [offsets = tensors.back().tensor.values<int64_t>()](int64_t row) {
                          return Text(std::ranges::upper_bound(offsets, row) - offsets.begin() - 1);
@@ -126,7 +121,7 @@ void PrintRecords(std::span<const std::string> keys, const nlohmann::ordered_jso
     std::cout << records.dump() << '\n';
     return;
   }
-  std::vector<Column> columns;
+  std::vector<PrintedColumn> columns;
   for (const std::string& key : keys) {
     columns.push_back({key, [&](int64_t row) { return PlainText(records[row][key]); },
                        records.empty() || !records.front()[key].is_number()});

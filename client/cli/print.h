@@ -8,6 +8,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "riffle/tensor.h"
 
@@ -15,6 +16,18 @@ namespace riffle::cli {
 
 // kAuto is a table on a terminal, and CSV elsewhere.
 enum class Format : uint8_t { kAuto, kTable, kCsv, kJson };
+
+// Whether that is a table.
+bool IsAligned(Format format);
+
+struct PrintedColumn {
+  std::string name;
+  std::function<std::string(int64_t row)> cell;
+  bool left_aligned = false;
+};
+
+// As a table or CSV. No control character reaches a terminal.
+void PrintColumns(const std::vector<PrintedColumn>& columns, int64_t rows, Format format);
 
 struct NamedTensor {
   std::string name;

@@ -46,7 +46,7 @@ absl::Status Convert(Invocation& invocation, const std::string& input, const std
                      const std::function<Value(Plan&, const Tensor&)>& convert) {
   const TensorPath from(input);
   const TensorPath to(output);
-  Safetensors checkpoint;
+  formats::Safetensors checkpoint;
   if (from.is_safetensors() && from.name.empty() && to.is_safetensors() && to.name.empty()) {
     ASSIGN_OR_RETURN(checkpoint, ReadSafetensors(from.file));
   }

@@ -1,6 +1,7 @@
 // Commands that draw at random.
 
 #include "client/cli/commands.h"
+#include "client/cli/table_query.h"
 
 namespace riffle::cli {
 namespace {
@@ -20,6 +21,8 @@ class DrawFlags {
     return Draws{std::move(seed), stream_};
   }
 
+  const std::string& output() const { return output_; }
+
   Wanted Result(std::string name, Value value) const {
     return {std::move(name), std::move(value), output_};
   }
@@ -34,17 +37,21 @@ struct Sample {
   void Define(Flags& flags) {
     DefineInput(flags, input);
     flags.Number<int64_t>("-n", n, "How many rows").Required();
-    flags.Text("--weights", weights, "A tensor with one for each row");
+    flags.Text("--weights", weights, "A table's column, or a tensor with one for each row");
+    table.DefineGroups(flags);
     flags.Switch("--replace", replace, "A row may be drawn more than once");
     draw.Define(flags);
     DefineOutput(flags, indices_path, "--indices", "the rows' positions");
   }
 
-  absl::Status Run(Invocation& invocation) const {
+  absl::Status Run(Invocation& invocation) {
+    ASSIGN_OR_RETURN(const Draws draws, draw.Load(invocation));
+    ASSIGN_OR_RETURN(const bool is_table, table.Applies(invocation, input));
+    if (is_table && !weights.empty()) table.columns = {weights};
+    if (is_table) return table.Sample(invocation, n, draws, draw.output());
     ASSIGN_OR_RETURN(const Tensor x, invocation.Load(input));
     if (x.shape().empty()) return Invalid("the input is a scalar, and has no rows");
     const int64_t rows = x.shape().front();
-    ASSIGN_OR_RETURN(const Draws draws, draw.Load(invocation));
     Plan plan;
     Value indices;
     if (!weights.empty()) {
@@ -67,6 +74,7 @@ struct Sample {
   std::string input;
   int64_t n = 0;
   std::string weights;
+  TableQuery table;
   bool replace = false;
   DrawFlags draw;
   std::string indices_path;
@@ -232,7 +240,7 @@ struct Candidate {
 }  // namespace
 
 void AddSampleCommands(Parser& parser) {
-  parser.Add<Sample>("sample", "Some rows, at random", "rows.npy -n 100 --seed 1");
+  parser.Add<Sample>("sample", "Some rows, at random", "rows.csv -n 100 --weights w --seed 1");
   parser.Add<RandInt>("randint", "Unbiased integers in a range",
                       "--low 1 --high 7 --shape 10 --seed 1");
   parser.Add<Choice>("choice", "k distinct integers below n, in random order",

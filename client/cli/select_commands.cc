@@ -1,6 +1,7 @@
 // Commands that choose some elements, or a quantile.
 
 #include "client/cli/commands.h"
+#include "client/cli/table_query.h"
 
 namespace riffle::cli {
 namespace {
@@ -9,6 +10,9 @@ struct TopK {
   void Define(Flags& flags) {
     runs.Define(flags, -1, /*with_offsets=*/true);
     flags.Number<int64_t>("-k", options.k, "How many").Required();
+    table.DefineColumns(flags, "--by",
+                        "In a table, what to rank rows by; add :asc or :desc to any");
+    table.DefineGroups(flags);
     flags.Switch("--smallest", smallest, "The k smallest instead");
     flags.Switch("--unsorted", unsorted, "In index order, not best first");
     DefineNans(flags, options.nans);
@@ -17,6 +21,8 @@ struct TopK {
   }
 
   absl::Status Run(Invocation& invocation) {
+    ASSIGN_OR_RETURN(const bool is_table, table.Applies(invocation, runs.input()));
+    if (is_table) return table.TopK(invocation, options.k, !smallest, outputs.values);
     options.largest = !smallest;
     options.sorted = !unsorted;
     ASSIGN_OR_RETURN(const Tensor x, runs.Load(invocation, options));
@@ -25,6 +31,7 @@ struct TopK {
   }
 
   RunsFlags runs;
+  TableQuery table;
   TopKOptions options;
   bool smallest = false;
   bool unsorted = false;
@@ -59,12 +66,20 @@ struct Quantile {
       flags.Choice("--method", options.method, {"linear", "lower", "higher", "nearest", "midpoint"},
                    "As NumPy's; by default linear");
     }
+    table.DefineColumns(flags, "--of", "In a table, which columns");
+    table.DefineGroups(flags);
     flags.Switch("--skip-nans", options.skip_nans,
                  "Leave NaNs out; otherwise one makes the result NaN");
     DefineOutput(flags, output);
   }
 
   absl::Status Run(Invocation& invocation) {
+    ASSIGN_OR_RETURN(const bool is_table, table.Applies(invocation, runs.input()));
+    if (is_table)
+      return table.Quantile(invocation, is_median ? std::vector{0.5} : q, options.method, output);
+    // In text, a NaN can only be a gap.
+    ASSIGN_OR_RETURN(const Invocation::SourceKind kind, invocation.KindOf(runs.input()));
+    options.skip_nans |= kind != Invocation::SourceKind::kTensor;
     ASSIGN_OR_RETURN(const Tensor x, runs.Load(invocation, options));
     Plan plan;
     if (is_median) {
@@ -82,6 +97,7 @@ struct Quantile {
 
   bool is_median = false;
   RunsFlags runs;
+  TableQuery table;
   std::vector<double> q;
   QuantileOptions options;
   std::string output;
@@ -115,9 +131,10 @@ struct Threshold {
 
 void AddSelectCommands(Parser& parser) {
   parser.Add<TopK>("topk", "The k largest along an axis, best first; ties go to the lowest index",
-                   "scores.npy -k 10 -o best.npy --indices at.npy");
+                   "sales.csv -k 3 --by revenue --per region");
   parser.Add<Kth>("kth", "The k-th smallest along an axis", "latency.npy -k 1000");
-  parser.Add<Quantile>("median", "The exact median", "latency.npy", {.is_median = true});
+  parser.Add<Quantile>("median", "The exact median", "requests.csv --of ms --per endpoint",
+                       {.is_median = true});
   parser.Add<Quantile>("quantile", "Exact quantiles", "latency.npy -q 0.5,0.99");
   parser.Add<Threshold>("threshold", "The elements from one bound to another, in index order",
                         "scores.npy --low 0.9");

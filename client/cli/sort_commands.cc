@@ -1,6 +1,7 @@
 // Commands that sort, search what is sorted, or move elements by index.
 
 #include "client/cli/commands.h"
+#include "client/cli/table_query.h"
 
 namespace riffle::cli {
 namespace {
@@ -14,6 +15,7 @@ struct Sort {
   void Define(Flags& flags) {
     runs.Define(flags, -1, /*with_offsets=*/true);
     DefineOrder(flags, options.descending, options.nans);
+    table.DefineColumns(flags, "--by", "In a table, the foremost first; add :desc to any");
     DefineIndexDtype(flags, options.index_dtype);
     if (only_indices) {
       DefineOutput(flags, outputs.indices);
@@ -23,6 +25,10 @@ struct Sort {
   }
 
   absl::Status Run(Invocation& invocation) {
+    ASSIGN_OR_RETURN(const bool is_table, table.Applies(invocation, runs.input()));
+    if (is_table)
+      return table.Sort(invocation, options.descending, only_indices,
+                        only_indices ? outputs.indices : outputs.values);
     ASSIGN_OR_RETURN(const Tensor x, runs.Load(invocation, options));
     Plan plan;
     const Selected<Value> sorted = plan.Sort(x, options);
@@ -33,6 +39,7 @@ struct Sort {
   }
 
   bool only_indices = false;
+  TableQuery table;
   RunsFlags runs;
   SortOptions options;
   SelectedFlags outputs;
@@ -139,7 +146,7 @@ struct Take {
 }  // namespace
 
 void AddSortCommands(Parser& parser) {
-  parser.Add<Sort>("sort", "A stable sort along an axis", "scores.npy --descending -o sorted.npy");
+  parser.Add<Sort>("sort", "A stable sort along an axis", "sales.csv --by region,revenue:desc");
   parser.Add<Sort>("argsort", "The indices of a stable sort", "scores.npy -o order.npy",
                    {.only_indices = true});
   parser.Add<SortByKey>("sort-by-key", "Sort keys, and move values with them",

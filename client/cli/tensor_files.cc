@@ -7,7 +7,7 @@
 #include <set>
 
 #include "client/cli/files.h"
-#include "client/cli/npy.h"
+#include "client/formats/npy.h"
 #include "proto/status.h"
 
 namespace riffle::cli {
@@ -20,21 +20,24 @@ TensorPath::TensorPath(const std::string& text) : file(text) {
   name = text.substr(at + kMarker.size());
 }
 
-absl::StatusOr<Safetensors> ReadSafetensors(const std::string& file) {
+absl::StatusOr<formats::Safetensors> ReadSafetensors(const std::string& file) {
   ASSIGN_OR_RETURN(const OwnedBytes bytes, ReadFile(file));
-  absl::StatusOr<Safetensors> parsed = Safetensors::Parse(bytes);
+  absl::StatusOr<formats::Safetensors> parsed = formats::Safetensors::Parse(bytes);
   RETURN_IF_ERROR(Within(parsed.status(), Quote(file)));
   return parsed;
 }
 
-absl::StatusOr<Tensor> ReadTensor(const TensorPath& path) {
+bool IsTensorFile(const TensorPath& path, ByteSpan contents) {
+  return CheckWritable(path).ok() || formats::StartsAsNpy(contents);
+}
+
+absl::StatusOr<Tensor> ParseTensor(const TensorPath& path, const OwnedBytes& contents) {
   absl::StatusOr<Tensor> tensor;
   if (path.is_safetensors()) {
-    ASSIGN_OR_RETURN(const Safetensors contents, ReadSafetensors(path.file));
-    tensor = contents.Get(path.name);
+    const absl::StatusOr<formats::Safetensors> parsed = formats::Safetensors::Parse(contents);
+    tensor = parsed.ok() ? parsed->Get(path.name) : parsed.status();
   } else {
-    ASSIGN_OR_RETURN(const OwnedBytes bytes, ReadFile(path.file));
-    tensor = ParseNpy(bytes);
+    tensor = formats::ParseNpy(contents);
   }
   RETURN_IF_ERROR(Within(tensor.status(), SourceName(path.file)));
   return tensor;
@@ -48,11 +51,11 @@ absl::Status CheckWritable(const TensorPath& path) {
 
 absl::Status WriteTensors(std::span<const TensorToWrite> tensors) {
   PendingFiles files;
-  std::map<std::string, Safetensors> collections;
+  std::map<std::string, formats::Safetensors> collections;
   std::set<std::pair<std::string, std::string>> written;
   for (const auto& [path, default_name, tensor] : tensors) {
     if (!path.is_safetensors()) {
-      ASSIGN_OR_RETURN(const std::string header, NpyHeader(tensor.type()));
+      ASSIGN_OR_RETURN(const std::string header, formats::NpyHeader(tensor.type()));
       RETURN_IF_ERROR(
           files.Write(path.file, std::array{std::as_bytes(std::span(header)), tensor.bytes()}));
       continue;

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "client/cli/safetensors.h"
+#include "client/formats/safetensors.h"
 #include "riffle/tensor.h"
 
 namespace riffle::cli {
@@ -22,9 +22,11 @@ struct TensorPath {
   std::string name;
 };
 
-// "-" is a .npy file on standard input.
-absl::StatusOr<Tensor> ReadTensor(const TensorPath& path);
-absl::StatusOr<Safetensors> ReadSafetensors(const std::string& file);
+// Whether the file is meant to be one of those, by its name or its first bytes.
+bool IsTensorFile(const TensorPath& path, ByteSpan contents);
+
+absl::StatusOr<Tensor> ParseTensor(const TensorPath& path, const OwnedBytes& contents);
+absl::StatusOr<formats::Safetensors> ReadSafetensors(const std::string& file);
 
 // Fails unless the path says what format to write.
 absl::Status CheckWritable(const TensorPath& path);

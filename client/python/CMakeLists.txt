@@ -11,7 +11,8 @@ endif()
 find_package(nanobind CONFIG REQUIRED)
 
 set(package_dir ${PROJECT_BINARY_DIR}/python/riffle)
-nanobind_add_module(_native STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS buffers.cc calls.cc module.cc)
+nanobind_add_module(_native STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
+  buffers.cc calls.cc module.cc tables.cc)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package_dir})
 
 # A shared gRPC binds to the one inside grpcio or pyarrow, and crashes. So it is linked in, and

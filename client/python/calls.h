@@ -54,6 +54,12 @@ auto Invoke(const Client& client, const nanobind::tuple& options, Call call) {
   return Unwrap(std::move(result));
 }
 
+template <class Call>
+auto Unlocked(Call call) {
+  const WithoutGil unlocked;
+  return call();
+}
+
 }  // namespace riffle::python
 
 #endif  // RIFFLE_CLIENT_PYTHON_CALLS_H_

@@ -10,6 +10,7 @@
 
 #include "client/python/buffers.h"
 #include "client/python/calls.h"
+#include "client/python/tables.h"
 #include "proto/status.h"
 #include "riffle/client.h"
 #include "riffle/quantized.h"
@@ -169,12 +170,6 @@ nb::dict Info(const Client& client, const nb::tuple& options) {
   return fields;
 }
 
-template <class Call>
-auto Unlocked(Call call) {
-  const WithoutGil unlocked;
-  return call();
-}
-
 void DefineClient(nb::module_& module) {
   nb::class_<Client>(module, "Client")
       .def_prop_ro("address", &Client::address)
@@ -258,4 +253,5 @@ NB_MODULE(_native, module) {
   riffle::python::DefinePlans(module);
   riffle::python::DefineClient(module);
   riffle::python::DefineTopKStream(module);
+  riffle::python::DefineTables(module);
 }

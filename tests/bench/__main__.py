@@ -9,7 +9,7 @@ from pathlib import Path
 import riffle
 from support import Server
 
-from . import cpu, wire
+from . import cpu, tables, wire
 from .report import Report
 
 
@@ -39,7 +39,9 @@ def main():
         else:
             print("(the kernel rows and the GPU peers need a GPU and PyTorch)")
         wire.run(report, server, has_gpu)
+        tables.run_frames(report, client, has_gpu)
     cpu.run(report)
+    tables.run_commands(report)
     report.save(arguments.json)
     missed = sum(row.met is False for row in report.rows)
     print(f"{len(report.rows)} rows on {info.device_name}, {missed} missed; see {arguments.json}")

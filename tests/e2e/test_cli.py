@@ -134,7 +134,7 @@ GOOD = npy_bytes(np.arange(6))
     ("contents", "cause"),
     [
         (b"", "it is empty"),
-        (b"1,2,3\n", "not a .npy file"),
+        (b"1,2,3\n", "it has 3 columns"),
         (b"PK\3\4", "zip"),
         (GOOD[:4], "cut off within its header"),
         (GOOD[:50], "cut off within its header"),

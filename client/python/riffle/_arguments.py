@@ -61,7 +61,7 @@ def word(name: str, value: object) -> str:
     raise InvalidArgument(f"{name} is {value!r}; it must be printable text, and not empty")
 
 
-def seed(value: object) -> object:
+def seed(value: Any) -> Any:
     """NumPy would make floats of a list that has integers both below and above 2^63."""
     if isinstance(value, int) and not -(2**63) <= value < 2**64:
         raise InvalidArgument(f"seed is {value}; it must fit in 64 bits")

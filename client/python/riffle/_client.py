@@ -5,7 +5,7 @@ import dataclasses
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, SupportsIndex, TypeVar
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -18,6 +18,9 @@ from ._operations.base import Selected
 from ._plan import Plan
 from ._resident import Resident
 from ._session import Endpoint, Progress, Session, Trace
+
+if TYPE_CHECKING:
+    from ._tables import Tables
 
 _Self = TypeVar("_Self", bound="BaseClient")
 _Residents = list[Resident]  # In Client, `list` is a method.
@@ -103,6 +106,13 @@ class Client(BaseClient, Operations):
         values = plan.add_step(operation, fields, results)
         tensors = session.native.run(session.options(), plan, values, None, "")
         return [_resident.from_tensor(session, tensor) for tensor in tensors]
+
+    @property
+    def tables(self) -> "Tables":
+        """Queries on pyarrow, pandas and Polars tables. It needs pyarrow."""
+        from ._tables import Tables  # pyarrow is optional, and slow to import.
+
+        return Tables(self._session)
 
     def plan(self) -> Plan:
         """A plan, for several operations in one round trip."""

@@ -12,6 +12,7 @@ _Options: TypeAlias = tuple[
 ]
 # A quantized tensor's axis and block size.
 _Grouping: TypeAlias = tuple[int | None, int] | None
+_Columns: TypeAlias = Sequence[tuple[Tensor, Tensor | None]]
 
 version: str
 
@@ -87,3 +88,31 @@ def from_codes(
 def has_dtype(name: str, /) -> bool: ...
 def connect(address: str, max_connections: int | None, share_memory: bool, /) -> Client: ...
 def start(device: str, arguments: Sequence[str], server_path: str, /) -> Client: ...
+def rank_text(offsets: Tensor, data: Tensor, /) -> Tensor: ...
+def quantile_name(column: str, q: float, /) -> str: ...
+def table_sort(
+    client: Client, options: _Options, by: _Columns, descending: Sequence[bool], /
+) -> Tensor: ...
+def table_topk(
+    client: Client,
+    options: _Options,
+    k: int,
+    by: _Columns,
+    descending: Sequence[bool],
+    per: _Columns,
+    /,
+) -> Tensor: ...
+def table_quantile(
+    client: Client, options: _Options, q: Sequence[float], of: _Columns, per: _Columns, /
+) -> tuple[Tensor, _Columns]: ...
+def table_unique(client: Client, options: _Options, by: _Columns, /) -> tuple[Tensor, _Columns]: ...
+def table_sample(
+    client: Client,
+    options: _Options,
+    rows: int,
+    n: int,
+    weights: _Columns,
+    per: _Columns,
+    seed: Sequence[int],
+    /,
+) -> Tensor: ...

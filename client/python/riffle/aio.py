@@ -60,6 +60,17 @@ class Plan(_plan.Steps):
         return await _in_thread(lambda: self._run(outputs, keep, name))
 
 
+class Tables:
+    """As `riffle.Client.tables`, with each query awaited."""
+
+    def __init__(self, blocking: object) -> None:
+        self._blocking = blocking
+
+    def __getattr__(self, name: str) -> Callable[..., Coroutine[Any, Any, Any]]:
+        query = getattr(self._blocking, name)
+        return lambda *args, **kwargs: _in_thread(lambda: query(*args, **kwargs))
+
+
 class Client(_client.BaseClient):
     """As `riffle.Client`. Up to 64 calls run at once in a process; more wait their turn."""
 
@@ -99,6 +110,10 @@ class Client(_client.BaseClient):
     release = _awaitable(_client.Client.release)
     info = _awaitable(_client.Client.info)
     close = _awaitable(_client.Client.close)
+
+    @property
+    def tables(self) -> Tables:
+        return Tables(_client.Client(self._session).tables)
 
     def plan(self) -> Plan:
         """A plan, for several operations in one round trip."""

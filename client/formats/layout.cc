@@ -1,4 +1,4 @@
-#include "client/cli/layout.h"
+#include "client/formats/layout.h"
 
 #include <algorithm>
 #include <cstring>
@@ -8,7 +8,7 @@
 #include "proto/status.h"
 #include "proto/units.h"
 
-namespace riffle::cli {
+namespace riffle::formats {
 namespace {
 
 // Reverses the axes. The first and last, which are contiguous on one side each, go in tiles.
@@ -64,4 +64,4 @@ absl::StatusOr<Tensor> Normalize(const Tensor& stored, Layout layout) {
   return Tensor(type, ByteSpan(memory.get(), type.bytes()), memory);
 }
 
-}  // namespace riffle::cli
+}  // namespace riffle::formats

@@ -1,4 +1,4 @@
-#include "client/cli/npy.h"
+#include "client/formats/npy.h"
 
 #include <algorithm>
 #include <cstring>
@@ -9,10 +9,10 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "client/cli/layout.h"
+#include "client/formats/layout.h"
 #include "proto/status.h"
 
-namespace riffle::cli {
+namespace riffle::formats {
 namespace {
 
 constexpr absl::string_view kMagic = "\x93NUMPY";
@@ -101,6 +101,12 @@ absl::StatusOr<absl::string_view> TakeHeader(absl::string_view& file) {
 
 }  // namespace
 
+bool StartsAsNpy(ByteSpan file) {
+  const absl::string_view start(reinterpret_cast<const char*>(file.data()),
+                                std::min<size_t>(file.size(), 4));
+  return start == kMagic.substr(0, 4) || start == "PK\3\4";
+}
+
 absl::StatusOr<Tensor> ParseNpy(const OwnedBytes& file) {
   absl::string_view rest(reinterpret_cast<const char*>(file.bytes.data()), file.bytes.size());
   ASSIGN_OR_RETURN(const absl::string_view header, TakeHeader(rest));
@@ -141,4 +147,4 @@ absl::StatusOr<std::string> NpyHeader(const TensorType& type) {
               dict, "\n");
 }
 
-}  // namespace riffle::cli
+}  // namespace riffle::formats

@@ -1,4 +1,4 @@
-#include "client/cli/safetensors.h"
+#include "client/formats/safetensors.h"
 
 #include <algorithm>
 #include <array>
@@ -6,11 +6,11 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_join.h"
-#include "proto/convert.h"
+#include "client/formats/json_text.h"
 #include "proto/status.h"
 #include "riffle/quantized.h"
 
-namespace riffle::cli {
+namespace riffle::formats {
 namespace {
 
 using Json = nlohmann::json;
@@ -209,7 +209,7 @@ absl::Status Safetensors::SetPlain(const std::string& name, const Tensor& tensor
 }
 
 absl::Status Safetensors::Set(const std::string& name, const Tensor& tensor) {
-  if (!IsUtf8(name) || name == kMetadata || IsPart(name))
+  if (!JsonString(name).ok() || name == kMetadata || IsPart(name))
     return Invalid("a tensor in this file cannot have the name ", Quote(name));
   entries_.erase(name);
   if (metadata_.erase(Text(name, kQuantization)) > 0) {
@@ -261,4 +261,4 @@ std::vector<ByteSpan> Safetensors::Serialize() {
   return pieces;
 }
 
-}  // namespace riffle::cli
+}  // namespace riffle::formats

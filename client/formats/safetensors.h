@@ -1,7 +1,7 @@
 // The safetensors format. docs/quantized.md says how a quantized tensor is stored in it.
 
-#ifndef RIFFLE_CLIENT_CLI_SAFETENSORS_H_
-#define RIFFLE_CLIENT_CLI_SAFETENSORS_H_
+#ifndef RIFFLE_CLIENT_FORMATS_SAFETENSORS_H_
+#define RIFFLE_CLIENT_FORMATS_SAFETENSORS_H_
 
 #include <map>
 #include <string>
@@ -11,7 +11,7 @@
 #include "proto/bytes.h"
 #include "riffle/tensor.h"
 
-namespace riffle::cli {
+namespace riffle::formats {
 
 // A file's contents. Entries of dtypes that Riffle lacks are kept as they are.
 class Safetensors {
@@ -51,6 +51,6 @@ class Safetensors {
   std::string header_;
 };
 
-}  // namespace riffle::cli
+}  // namespace riffle::formats
 
-#endif  // RIFFLE_CLIENT_CLI_SAFETENSORS_H_
+#endif  // RIFFLE_CLIENT_FORMATS_SAFETENSORS_H_

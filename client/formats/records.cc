@@ -1,0 +1,88 @@
+#include "client/formats/records.h"
+
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/ascii.h"
+
+namespace riffle::formats {
+
+int64_t Delimited::LineAt(size_t offset) const {
+  return 1 + std::ranges::count(text.substr(0, offset), line_break);
+}
+
+size_t Delimited::LineEnd(size_t offset) const {
+  const size_t found = text.find(line_break, offset);
+  return found == std::string_view::npos ? text.size() : found + 1;
+}
+
+RecordReader::RecordReader(const Delimited& source, std::vector<bool> wanted)
+    : source_(source), wanted_(std::move(wanted)) {
+  // Not strict, since a quote inside a plain cell, as in 5" disk, can mean only itself.
+  csv_init(&parser_, CSV_REPALL_NL);
+  csv_set_delim(&parser_, source.delimiter);
+  csv_set_blk_size(&parser_, 1 << 16);
+}
+
+void RecordReader::OnCell(void* text, size_t size, void* self) {
+  RecordReader& reader = *static_cast<RecordReader*>(self);
+  const size_t place = reader.size_++;
+  reader.has_stray_break_ |= reader.has_ended_;
+  reader.is_empty_ &= size == 0;
+  if (place == reader.cells_.size()) reader.cells_.emplace_back();
+  if (reader.wanted_.empty() || (place < reader.wanted_.size() && reader.wanted_[place]))
+    reader.cells_[place].assign(static_cast<const char*>(text), size);
+}
+
+void RecordReader::OnEnd(int /*byte*/, void* self) {
+  static_cast<RecordReader*>(self)->has_ended_ = true;
+}
+
+std::optional<Flaw> RecordReader::Read(size_t& offset) {
+  const size_t start = offset;
+  size_ = 0;
+  is_empty_ = true;
+  has_ended_ = false;
+  int lines = 0;
+  for (; !has_ended_ && offset < source_.text.size(); ++lines) {
+    const size_t end = source_.LineEnd(offset);
+    if (end - start > Delimited::kMaxRecordBytes)
+      return Flaw{start,
+                  " starts a row of 16 MiB or more; it may have a quote that is never closed"};
+    csv_parse(&parser_, &source_.text[offset], end - offset, OnCell, OnEnd, this);
+    offset = end;
+  }
+  if (!has_ended_) csv_parse(&parser_, "\n", 1, OnCell, OnEnd, this);
+  raw_ = source_.text.substr(start, offset - start);
+  while (raw_.ends_with('\n') || raw_.ends_with('\r')) raw_.remove_suffix(1);
+  // A stray quote could otherwise swallow the rows up to the next one.
+  if (!has_ended_ || (lines > 1 && !HasStrictQuotes()))
+    return Flaw{start,
+                " has a quote that is not closed; a quote inside a quoted cell must be doubled"};
+  if (has_stray_break_)
+    return Flaw{start, " has a line break of another kind inside it; put that cell in quotes"};
+  return std::nullopt;
+}
+
+bool RecordReader::HasStrictQuotes() const {
+  csv_parser strict{};
+  csv_init(&strict, CSV_STRICT);
+  csv_set_delim(&strict, source_.delimiter);
+  csv_set_blk_size(&strict, raw_.size() + 1);
+  const bool parsed =
+      csv_parse(&strict, raw_.data(), raw_.size(), nullptr, nullptr, nullptr) == raw_.size();
+  csv_free(&strict);
+  return parsed;
+}
+
+std::string CsvCell(std::string_view text, char delimiter) {
+  const std::array special = {delimiter, '"', '\r', '\n'};
+  if (text.find_first_of(special.data(), 0, special.size()) == std::string_view::npos &&
+      !text.starts_with(' ') && !text.ends_with(' '))
+    return std::string(text);
+  std::string quoted(2 * text.size() + 2, '\0');
+  quoted.resize(csv_write(quoted.data(), quoted.size(), text.data(), text.size()));
+  return quoted;
+}
+
+}  // namespace riffle::formats

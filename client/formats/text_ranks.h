@@ -1,0 +1,46 @@
+// Text as integers that order and tie as its bytes do.
+
+#ifndef RIFFLE_CLIENT_FORMATS_TEXT_RANKS_H_
+#define RIFFLE_CLIENT_FORMATS_TEXT_RANKS_H_
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "riffle/tensor.h"
+
+namespace riffle::formats {
+
+// Some rows' texts, each distinct one held once.
+class TextChunk {
+ public:
+  // Returns the text's number in this chunk; a new one gets the next.
+  uint32_t Add(std::string_view text);
+
+  // Frees what only `Add` needs.
+  void Seal() { numbers_ = decltype(numbers_)(); }
+
+  uint32_t distinct() const { return static_cast<uint32_t>(ends_.size()); }
+  std::string_view operator[](uint32_t number) const {
+    const size_t begin = number == 0 ? 0 : ends_[number - 1];
+    return std::string_view(bytes_).substr(begin, ends_[number] - begin);
+  }
+  const std::vector<uint32_t>& rows() const { return rows_; }
+
+ private:
+  std::vector<uint32_t> rows_;
+  std::string bytes_;
+  std::vector<size_t> ends_;
+  absl::flat_hash_map<std::string, uint32_t> numbers_;
+};
+
+// For every row of the chunks in turn, in the narrowest unsigned dtype.
+absl::StatusOr<Tensor> RankTexts(std::span<const TextChunk> chunks);
+
+}  // namespace riffle::formats
+
+#endif  // RIFFLE_CLIENT_FORMATS_TEXT_RANKS_H_
