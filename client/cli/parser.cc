@@ -105,6 +105,7 @@ void Parser::AddTextFlags(CLI::App* command) {
   flags.Custom("--delimiter", "CHAR", /*list=*/false, read_delimiter,
                "By default a comma, semicolon, tab or bar, as the text has it");
   flags.Number<int64_t>("--skip", text.dialect.skip, "Pass over so many lines, such as a title");
+  flags.Number<int64_t>("--footer", text.dialect.footer, "And so many at the end, such as a total");
   command->add_flag_callback(
       "--header", [&text] { text.dialect.has_header = true; }, "The first row names the columns");
   command

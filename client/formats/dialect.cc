@@ -1,6 +1,7 @@
 #include "client/formats/dialect.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <numeric>
 
@@ -8,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "client/formats/cell_kinds.h"
 
 namespace riffle::formats {
@@ -149,6 +151,28 @@ absl::Status CheckNoTitle(const Sample& sample, std::span<const std::string> nam
       .In(sample.source);
 }
 
+// Where the last line starts that holds more than delimiters.
+size_t LastLine(const Delimited& source) {
+  const size_t last = source.text.find_last_not_of(Text(" \r\n", std::string(kDelimiters)));
+  return last == std::string_view::npos ? 0 : source.text.rfind(source.line_break, last) + 1;
+}
+
+// A spreadsheet's last row often sums the others, and would win every top-k.
+absl::Status CheckNoTotal(const Delimited& source) {
+  constexpr std::array<std::string_view, 3> kLabels = {"total", "totals", "grand total"};
+  const size_t start = LastLine(source);
+  RecordReader reader(source);
+  if (size_t offset = start; reader.Read(offset) || std::ranges::none_of(reader.cells(), IsValue))
+    return absl::OkStatus();
+  const auto label = std::ranges::find_if_not(reader.cells(), &std::string::empty);
+  if (std::ranges::count(kLabels, absl::AsciiStrToLower(absl::StripSuffix(*label, ":"))) == 0)
+    return absl::OkStatus();
+  return Flaw{start, Text(", ", Quote(reader.raw()),
+                          ", looks like a total; leave it out with --footer 1, or keep it with "
+                          "--footer 0")}
+      .In(source);
+}
+
 size_t EditDistance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -186,6 +210,8 @@ absl::StatusOr<Dialect> Dialect::Of(std::string_view text, const DialectOptions&
     return Flaw{nul,
                 " has a zero byte, so this is not UTF-8 text; if it is UTF-16, save it as UTF-8"}
         .In(source);
+  for (int64_t line = 0; line < options.footer.value_or(0) && !text.empty(); ++line)
+    source.text = text = text.substr(0, LastLine(source));
   size_t offset = 0;
   for (int64_t line = 0; line < options.skip && offset < text.size(); ++line)
     offset = source.LineEnd(offset);
@@ -201,6 +227,7 @@ absl::StatusOr<Dialect> Dialect::Of(std::string_view text, const DialectOptions&
                    delimiter ? Sample(source, offset) : ChooseDelimiter(source, offset, names));
   if (sample.rows.empty()) return sample.flaw ? sample.flaw->In(source) : Invalid("it is empty");
   RETURN_IF_ERROR(CheckNoTitle(sample, names));
+  if (!options.footer && sample.rows.size() > 2) RETURN_IF_ERROR(CheckNoTotal(sample.source));
 
   const Row& first = sample.rows[0];
   ASSIGN_OR_RETURN(const bool has_header,

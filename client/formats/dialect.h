@@ -18,7 +18,8 @@ namespace riffle::formats {
 
 struct DialectOptions {
   std::optional<char> delimiter;
-  int64_t skip = 0;  // Lines.
+  int64_t skip = 0;               // Lines.
+  std::optional<int64_t> footer;  // Lines at the end, blank ones aside.
   std::optional<bool> has_header;
 };
 

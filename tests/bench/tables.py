@@ -65,7 +65,9 @@ def _write_sales(path, rows):
     with path.open("wb") as file:
         file.write(",".join(table).encode() + b"\n")
         pyarrow.csv.write_csv(
-            pa.table(table), file, pyarrow.csv.WriteOptions(False, quoting_style="none")
+            pa.table(table),
+            file,
+            pyarrow.csv.WriteOptions(include_header=False, quoting_style="none"),
         )
 
 

@@ -72,6 +72,13 @@ def test_files_as_people_save_them(text):
     assert column(output, "product") == BY_REGION_AND_REVENUE
 
 
+def test_a_row_of_totals_is_not_taken_for_data():
+    text = "item,n\npen,2\nink,3\nTotal,5\n,\n"
+    assert 'line 4, "Total,5", looks like a total' in on(text, "topk -k 1 --by n", status=2)
+    assert on(text, "topk -k 1 --by n --footer 1") == "item,n\nink,3\n"
+    assert on(text, "topk -k 1 --by n --footer 0") == "item,n\nTotal,5\n"
+
+
 def test_no_header_and_a_title():
     assert (
         column(on(text_of(SALES[1:]), "sort --by 1,3:desc --format json"), "2")
