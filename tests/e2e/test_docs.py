@@ -19,10 +19,15 @@ def blocks(page, language):
     return found
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/operations.md", "docs/python.md"])
-def test_python_examples(page):
+@pytest.mark.parametrize(
+    "page", ["../README", "operations", "python", "sampling", "quantized", "tables"]
+)
+def test_python_examples(page, tmp_path, monkeypatch):
+    if page == "tables":
+        pytest.importorskip("pyarrow")
+    monkeypatch.chdir(tmp_path)
     with riffle.start("cpu") as r:
-        for block in blocks(page, "python"):
+        for block in blocks(f"docs/{page}.md", "python"):
             exec(block, {"np": np, "riffle": riffle, "r": r})
 
 
@@ -35,6 +40,11 @@ def shell(script, server, folder):
 def test_command_line_examples(server, tmp_path):
     np.save(tmp_path / "scores.npy", np.arange(20))
     assert '"indices":[19,18,17,16,15]' in shell(blocks("docs/cli.md", "sh")[0], server, tmp_path)
+
+
+def test_table_example(server, tmp_path):
+    output = shell(blocks("docs/tables.md", "sh")[0], server, tmp_path)
+    assert output.startswith("region;product;revenue\neast;ink;25\nwest;cap;30\n")
 
 
 @pytest.mark.skipif(shutil.which("grpcurl") is None, reason="grpcurl is not installed")
