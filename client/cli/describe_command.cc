@@ -174,6 +174,7 @@ struct Describe {
     std::vector<std::pair<std::string, Column>> columns;
     if (is_table) {
       std::vector<NamedColumn> named;
+      named.reserve(table.columns.size());
       for (const std::string& name : table.columns) named.push_back({name, formats::Role::kNumber});
       ASSIGN_OR_RETURN(const TableInput read,
                        invocation.LoadTable(input, named, /*every_number=*/true));

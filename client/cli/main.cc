@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <csignal>
 #include <iostream>
 
@@ -5,6 +7,8 @@
 
 int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
+  // A fixed threshold gives the memory of parsed chunks back as soon as it is freed.
+  mallopt(M_MMAP_THRESHOLD, 1 << 17);
   std::ios::sync_with_stdio(false);
   riffle::cli::Parser parser;
   riffle::cli::AddSelectCommands(parser);

@@ -216,6 +216,7 @@ absl::Status TableOutput::Write(const std::string& path, Format format) const {
   if (IsAligned(format)) {
     Cells cells(*this);
     std::vector<PrintedColumn> columns;
+    columns.reserve(cells.size());
     for (size_t c = 0; c < cells.size(); ++c)
       columns.push_back({cells.NameOf(c), [&cells, c](int64_t i) { return cells.TextAt(i, c); },
                          !cells.IsNumeric(c)});

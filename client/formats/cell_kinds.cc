@@ -174,8 +174,7 @@ bool IsCalendarWord(const std::string& word) {
       "january",   "february",  "march",   "april",    "may",      "june",   "july",
       "august",    "september", "october", "november", "december", "monday", "tuesday",
       "wednesday", "thursday",  "friday",  "saturday", "sunday"};
-  return word.size() >= 3 &&
-         std::ranges::any_of(kNames, [&](std::string_view name) { return name.starts_with(word); });
+  return std::ranges::any_of(kNames, [&](std::string_view name) { return name.starts_with(word); });
 }
 
 // Any way to write a time that its text does not sort by.
@@ -201,11 +200,12 @@ bool LooksLikeTime(std::string_view text) {
   bool has_name = false;
   for (scanner = Scanner(text); !scanner.rest().empty();) {
     scanner.TakeWhile(std::not_fn(absl::ascii_isalpha));
-    const std::string word =
-        absl::AsciiStrToLower(std::string(scanner.TakeWhile(absl::ascii_isalpha)));
+    const std::string_view letters = scanner.TakeWhile(absl::ascii_isalpha);
+    if (letters.size() <= 2) continue;
+    const std::string word = absl::AsciiStrToLower(std::string(letters));
     if (IsCalendarWord(word)) {
       has_name = true;
-    } else if (word.size() > 2 && word != "utc" && word != "gmt") {
+    } else if (word != "utc" && word != "gmt") {
       return false;
     }
   }
@@ -223,7 +223,8 @@ bool LooksLikeMeasure(std::string_view text) {
   const bool is_currency = before.size() == 3 && number.starts_with(' ') && scanner.rest().empty();
   const bool has_unit = before.empty() && scanner.rest().size() <= kLongestUnit &&
                         std::ranges::none_of(scanner.rest(), IsDigit);
-  return (is_currency || has_unit) && NumberCell(absl::StrReplaceAll(number, {{" ", ""}}));
+  return (is_currency || has_unit) && !number.empty() &&
+         NumberCell(absl::StrReplaceAll(number, {{" ", ""}}));
 }
 
 }  // namespace

@@ -34,7 +34,8 @@ struct Sample {
     for (const size_t first = offset; offset < source.text.size() && rows.size() < kSampleRows &&
                                       (rows.size() < 3 || offset - first < kSampleBytes);) {
       const size_t start = offset;
-      if ((flaw = reader.Read(offset))) break;
+      flaw = reader.Read(offset);
+      if (flaw) break;
       if (reader.is_empty()) continue;
       rows.push_back({start, offset, reader.raw(), {reader.cells().begin(), reader.cells().end()}});
       const size_t count = ++widths[reader.size()];

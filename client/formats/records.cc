@@ -17,7 +17,7 @@ size_t Delimited::LineEnd(size_t offset) const {
 }
 
 RecordReader::RecordReader(const Delimited& source, std::vector<bool> wanted)
-    : source_(source), wanted_(std::move(wanted)) {
+    : source_(source), wanted_(std::move(wanted)), cells_(wanted_.size()) {
   // Not strict, since a quote inside a plain cell, as in 5" disk, can mean only itself.
   csv_init(&parser_, CSV_REPALL_NL);
   csv_set_delim(&parser_, source.delimiter);
@@ -29,9 +29,11 @@ void RecordReader::OnCell(void* text, size_t size, void* self) {
   const size_t place = reader.size_++;
   reader.has_stray_break_ |= reader.has_ended_;
   reader.is_empty_ &= size == 0;
+  if (place < reader.wanted_.size() && !reader.wanted_[place]) return;
   if (place == reader.cells_.size()) reader.cells_.emplace_back();
-  if (reader.wanted_.empty() || (place < reader.wanted_.size() && reader.wanted_[place]))
-    reader.cells_[place].assign(static_cast<const char*>(text), size);
+  std::string& cell = reader.cells_[place];
+  cell.clear();
+  cell.append(static_cast<const char*>(text), size);
 }
 
 void RecordReader::OnEnd(int /*byte*/, void* self) {

@@ -15,24 +15,29 @@
 
 namespace riffle::formats {
 
-// Some rows' texts, each distinct one held once.
+// Some rows' texts. Repeats are held once, unless the first rows show that there are few.
 class TextChunk {
  public:
   // Returns the text's number in this chunk; a new one gets the next.
   uint32_t Add(std::string_view text);
 
   // Frees what only `Add` needs.
-  void Seal() { numbers_ = decltype(numbers_)(); }
+  void Seal();
 
-  uint32_t distinct() const { return static_cast<uint32_t>(ends_.size()); }
+  uint32_t texts() const { return static_cast<uint32_t>(ends_.size()); }
   std::string_view operator[](uint32_t number) const {
     const size_t begin = number == 0 ? 0 : ends_[number - 1];
-    return std::string_view(bytes_).substr(begin, ends_[number] - begin);
+    return {bytes_.data() + begin, ends_[number] - begin};
   }
-  const std::vector<uint32_t>& rows() const { return rows_; }
+
+  size_t rows() const { return rows_; }
+  uint32_t NumberAt(size_t row) const {
+    return row < looked_up_.size() ? looked_up_[row] : texts() - static_cast<uint32_t>(rows_ - row);
+  }
 
  private:
-  std::vector<uint32_t> rows_;
+  size_t rows_ = 0;
+  std::vector<uint32_t> looked_up_;  // The first rows' numbers. Each later row has a new one.
   std::string bytes_;
   std::vector<size_t> ends_;
   absl::flat_hash_map<std::string, uint32_t> numbers_;

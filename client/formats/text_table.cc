@@ -31,7 +31,7 @@ class Cells {
     const ColumnType type = field.request.type;
     const bool is_missing = (type == ColumnType::kText ? text.empty() : IsMissing(text)) ||
                             std::ranges::count(options.missing, text) > 0;
-    if (is_missing) gaps.push_back(std::max(bits.size(), texts.rows().size()));
+    if (is_missing) gaps.push_back(std::max(bits.size(), texts.rows()));
     Cell cell{.with_point = 0};
     if (field.reading == Reading::kText) {
       const uint32_t number = texts.Add(text);
@@ -45,6 +45,11 @@ class Cells {
                          : cell.integer);
     }
     if (!is_missing) census.Add(cell, text, offset);
+  }
+
+  void Seal() {
+    texts.Seal();
+    kinds_ = std::vector<Cell::Kind>();
   }
 
   Census census;
@@ -73,7 +78,8 @@ Chunk ParseChunk(const Dialect& dialect, std::span<const Field> fields, const Re
   Chunk chunk{begin, begin, {}, std::vector<Cells>(fields.size())};
   while (chunk.end < std::min(limit, dialect.source.text.size())) {
     const size_t offset = chunk.end;
-    if ((chunk.flaw = reader.Read(chunk.end))) break;
+    chunk.flaw = reader.Read(chunk.end);
+    if (chunk.flaw) break;
     if (reader.is_empty()) continue;
     if (reader.size() != wanted.size()) {
       chunk.flaw = WrongWidth(offset, reader.size(), wanted.size());
@@ -83,7 +89,7 @@ Chunk ParseChunk(const Dialect& dialect, std::span<const Field> fields, const Re
     for (size_t i = 0; i < fields.size(); ++i)
       chunk.columns[i].Add(fields[i], reader.cells()[fields[i].request.place], offset, options);
   }
-  for (Cells& cells : chunk.columns) cells.texts.Seal();
+  for (Cells& cells : chunk.columns) cells.Seal();
   return chunk;
 }
 
@@ -206,9 +212,8 @@ absl::StatusOr<TextTable> TextTable::Read(Dialect dialect, std::span<const Colum
 }
 
 std::vector<size_t> NumericColumns(const Dialect& dialect, const ReadOptions& options) {
-  std::vector<Field> fields;
-  for (size_t place = 0; place < dialect.columns.size(); ++place)
-    fields.push_back({{place, Role::kOrder}});
+  std::vector<Field> fields(dialect.columns.size());
+  for (size_t place = 0; place < fields.size(); ++place) fields[place] = {{place, Role::kOrder}};
   const Chunk first =
       ParseChunk(dialect, fields, options, dialect.body, dialect.body + kFirstLookBytes);
   std::vector<size_t> numeric;

@@ -45,8 +45,8 @@ namespace riffle::engine {
 // clang-format on
 
 // A NaN on either side gives a NaN.
-RIFFLE_HOST_DEVICE float Least(float x, float y) { return (x <= y) | std::isnan(x) ? x : y; }
-RIFFLE_HOST_DEVICE float Greatest(float x, float y) { return (x >= y) | std::isnan(x) ? x : y; }
+RIFFLE_HOST_DEVICE float Least(float x, float y) { return ((x <= y) | std::isnan(x)) ? x : y; }
+RIFFLE_HOST_DEVICE float Greatest(float x, float y) { return ((x >= y) | std::isnan(x)) ? x : y; }
 
 RIFFLE_HOST_DEVICE float Relu(float x) { return x <= 0 ? 0 : x; }
 

@@ -44,6 +44,8 @@ class Huge : public Served {
 
     const Tensor ends = Must(client().Quantile(x, {0, 0.5, 1}));
     EXPECT_TRUE(SameBytes(Must(client().Get(ends)), Tensor::View(std::vector{2.0, 5.0, 9.0})));
+    // It is admitted only if there is room for every element to pass.
+    if (!HasMemory(2 * x.type().bytes() + 9 * tail)) return;
     EXPECT_EQ(Fetch(Must(client().Threshold(x, {.low = 6})).indices),
               (std::vector<int64_t>{tail, tail + 2, tail + 3}));
   }

@@ -193,12 +193,13 @@ def test_bad_input_is_explained(text, line, message):
     assert message in done.stderr.decode(errors="replace")
 
 
-def test_a_large_file_with_quoted_lines_and_a_late_surprise():
+@pytest.mark.parametrize("names", [10**4, 10**6])
+def test_a_large_file_with_quoted_lines_and_a_late_surprise(names):
     """Chunks start inside cells, the texts are many, and the integers turn out to be floats."""
     generator = random.Random(1)
     rows = [
         [
-            f"prefix in common {generator.randrange(10**5)}",
+            f"prefix in common {generator.randrange(names)}",
             generator.randrange(99),
             "x,y,z\n" * (i % 9),
         ]
