@@ -1,6 +1,7 @@
 #include "client/tables/keys.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "client/formats/parallel.h"
 #include "client/formats/text_ranks.h"
@@ -20,6 +21,41 @@ bool HasNan(const Tensor& values) {
     if (reader.type.IsNan(reader.BitsAt(i))) return true;
   }
   return false;
+}
+
+// Says whether every number fits.
+template <class Narrow>
+bool CopyNarrowed(std::span<const int64_t> from, std::span<std::byte> bytes) {
+  std::atomic<bool> fit = true;
+  formats::RunTasks(CeilDiv(std::ssize(from), kChunkRows), [&](int64_t c) {
+    const int64_t* wide = from.data();
+    auto* narrow = reinterpret_cast<Narrow*>(bytes.data());
+    const int64_t end = fit ? std::min(std::ssize(from), (c + 1) * kChunkRows) : 0;
+    int64_t lost = 0;
+    for (int64_t i = c * kChunkRows; i < end; ++i) {
+      narrow[i] = static_cast<Narrow>(wide[i]);
+      lost |= narrow[i] ^ wide[i];
+    }
+    if (lost != 0) fit = false;
+  });
+  return fit;
+}
+
+// Data frames hold small integers as int64, and sending those would take most of a query's time.
+absl::StatusOr<Tensor> Narrowed(const Client& client, const Tensor& keys) {
+  constexpr size_t kSamples = 1000;
+  if (keys.dtype() != Dtype::kInt64 || keys.type().elements() < kChunkRows) return keys;
+  const std::span values = keys.values<int64_t>();
+  int64_t reach = 0;
+  for (size_t i = 0; i < values.size(); i += values.size() / kSamples)
+    reach |= values[i] < 0 ? ~values[i] : values[i];
+  if (reach > INT32_MAX) return keys;
+  const bool is_short = reach <= INT16_MAX;
+  ASSIGN_OR_RETURN(const WritableTensor narrow,
+                   client.Empty({is_short ? Dtype::kInt16 : Dtype::kInt32, keys.shape()}));
+  return (is_short ? CopyNarrowed<int16_t> : CopyNarrowed<int32_t>)(values, narrow.bytes)
+             ? narrow.tensor
+             : keys;
 }
 
 }  // namespace
@@ -67,7 +103,8 @@ absl::StatusOr<Tensor> Filled(const Column& column, uint64_t bits) {
   return Tensor(type, ByteSpan(memory.get(), type.bytes()), memory);
 }
 
-absl::StatusOr<Keys> Keys::Of(const std::vector<SortKey>& columns, int64_t rows) {
+absl::StatusOr<Keys> Keys::Of(const Client& client, const std::vector<SortKey>& columns,
+                              int64_t rows) {
   Keys keys;
   for (const auto& [column, descending] : columns) {
     RETURN_IF_ERROR(CheckColumn(column, rows));
@@ -80,17 +117,18 @@ absl::StatusOr<Keys> Keys::Of(const std::vector<SortKey>& columns, int64_t rows)
       keys.tensors.emplace_back(*column.missing);
       keys.descending.push_back(false);
     }
-    keys.tensors.emplace_back(std::move(values));
+    ASSIGN_OR_RETURN(keys.tensors.emplace_back(Tensor()), Narrowed(client, values));
     keys.descending.push_back(descending);
   }
   return keys;
 }
 
-absl::StatusOr<Keys> Keys::Of(const std::vector<Column>& columns, int64_t rows) {
+absl::StatusOr<Keys> Keys::Of(const Client& client, const std::vector<Column>& columns,
+                              int64_t rows) {
   std::vector<SortKey> ascending;
   ascending.reserve(columns.size());
   for (const Column& column : columns) ascending.push_back({column});
-  return Of(ascending, rows);
+  return Of(client, ascending, rows);
 }
 
 }  // namespace riffle::tables

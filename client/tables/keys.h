@@ -18,8 +18,10 @@ absl::StatusOr<Tensor> Filled(const Column& column, uint64_t bits);
 
 // Tensors that sort as the columns do, with nulls last and equal.
 struct Keys {
-  static absl::StatusOr<Keys> Of(const std::vector<SortKey>& columns, int64_t rows);
-  static absl::StatusOr<Keys> Of(const std::vector<Column>& columns, int64_t rows);
+  static absl::StatusOr<Keys> Of(const Client& client, const std::vector<SortKey>& columns,
+                                 int64_t rows);
+  static absl::StatusOr<Keys> Of(const Client& client, const std::vector<Column>& columns,
+                                 int64_t rows);
 
   std::vector<Operand> tensors;
   std::vector<bool> descending;

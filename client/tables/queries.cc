@@ -72,7 +72,7 @@ int64_t CountNonZero(const Tensor& weights) {
 absl::StatusOr<Tensor> Sort(const Client& client, const std::vector<SortKey>& by) {
   if (by.empty()) return NoColumns("by");
   const int64_t rows = by[0].column.values.type().elements();
-  ASSIGN_OR_RETURN(const Keys keys, Keys::Of(by, rows));
+  ASSIGN_OR_RETURN(const Keys keys, Keys::Of(client, by, rows));
   Plan plan;
   return RunOne(client, plan,
                 plan.SortedOrder(keys.tensors,
@@ -84,8 +84,8 @@ absl::StatusOr<Tensor> TopK(const Client& client, int64_t k, const std::vector<S
   if (by.empty()) return NoColumns("by");
   if (k < 0) return Invalid("k is ", k, "; it must not be negative");
   const int64_t rows = by[0].column.values.type().elements();
-  ASSIGN_OR_RETURN(const Keys keys, Keys::Of(by, rows));
-  ASSIGN_OR_RETURN(const Keys group_keys, Keys::Of(per, rows));
+  ASSIGN_OR_RETURN(const Keys keys, Keys::Of(client, by, rows));
+  ASSIGN_OR_RETURN(const Keys group_keys, Keys::Of(client, per, rows));
   TopKOptions options{
       .k = std::min(k, rows), .largest = keys.descending[0], .index_dtype = IndexFor(rows)};
   Plan plan;
@@ -109,7 +109,7 @@ absl::StatusOr<Summary> Quantile(const Client& client, const std::vector<double>
                                  QuantileMethod method) {
   if (of.empty()) return NoColumns("of");
   const int64_t rows = of[0].values.type().elements();
-  ASSIGN_OR_RETURN(const Keys keys, Keys::Of(per, rows));
+  ASSIGN_OR_RETURN(const Keys keys, Keys::Of(client, per, rows));
   Plan plan;
   std::optional<Groups<Value>> groups;
   if (!per.empty()) groups = plan.GroupBy(keys.tensors, IndexFor(rows));
@@ -146,7 +146,7 @@ std::string QuantileName(std::string_view column, double q) {
 absl::StatusOr<Summary> Unique(const Client& client, const std::vector<Column>& by) {
   if (by.empty()) return NoColumns("by");
   const int64_t rows = by[0].values.type().elements();
-  ASSIGN_OR_RETURN(const Keys keys, Keys::Of(by, rows));
+  ASSIGN_OR_RETURN(const Keys keys, Keys::Of(client, by, rows));
   Plan plan;
   if (keys.tensors.size() == 1) {
     const Distinct<Value> distinct = plan.Unique(keys.tensors[0], {.index_dtype = IndexFor(rows)});
@@ -163,7 +163,7 @@ absl::StatusOr<Summary> Unique(const Client& client, const std::vector<Column>& 
 
 absl::StatusOr<Tensor> Sample(const Client& client, int64_t rows, const SampleOptions& options) {
   if (options.n < 0) return Invalid("n is ", options.n, "; it must not be negative");
-  ASSIGN_OR_RETURN(const Keys keys, Keys::Of(options.per, rows));
+  ASSIGN_OR_RETURN(const Keys keys, Keys::Of(client, options.per, rows));
   Tensor weights;
   int64_t drawable = rows;
   if (options.weights) {

@@ -18,7 +18,7 @@ absl::Status Sort(Queue& queue, const Sorting& sorting);
 absl::Status Rank(Queue& queue, const Ranking& ranking);
 
 // quantized/
-absl::Status Map(Queue& queue, const Mapping& mapping);
+absl::Status Map(Queue& queue, const Mapping& given);
 
 // hash.cu
 absl::StatusOr<int64_t> EstimateDistinct(Queue& queue, const Hashing& hashing);
@@ -29,7 +29,7 @@ absl::Status Mark(Queue& queue, const Test& test, const Marks& marks);
 absl::Status ListMarked(Queue& queue, const Marks& marks, IndexWriter positions);
 
 // scatter.cu
-absl::Status Scatter(Queue& queue, const Scattering& scattering);
+absl::Status Scatter(Queue& queue, const Scattering& job);
 
 // move.cu
 absl::Status Gather(Queue& queue, const RowGather& gather);

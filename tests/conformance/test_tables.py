@@ -192,3 +192,11 @@ def test_with_asyncio(server):
 def test_bad_arguments(r, call, message):
     with pytest.raises(riffle.InvalidArgument, match=message):
         call(r.tables)
+
+
+@pytest.mark.parametrize("reach", [2**15, 2**31])
+@pytest.mark.parametrize("stray", [0, 2**15, -(2**31) - 1])
+def test_small_integers_keep_their_order_beside_a_large_one(r, reach, stray):
+    keys = np.random.default_rng(1).integers(-reach, reach, 300_000)
+    keys[-7] = stray
+    assert np.array_equal(r.tables.sort(pa.table({"k": keys}), "k")["k"], np.sort(keys))

@@ -70,7 +70,7 @@ struct HeldKeys {
     uint32_t mask = 0;
 #pragma unroll
     for (int j = kEach - 1; j >= 0; --j) {
-      if constexpr (sizeof(Key) == 4) {
+      if constexpr (sizeof(Key) == 4) {  // NOLINT(bugprone-branch-clone): the assembly differs.
         asm("{.reg .u32 t; add.cc.u32 t, %1, %2; addc.u32 %0, %0, %0;}"
             : "+r"(mask)
             : "r"(keys[j]), "r"(~bound));

@@ -35,6 +35,7 @@ template <class KeyType>
 struct KeptKeys {
   using Key = KeyType;
   using Encoder = IdentityEncoder<Key>;
+  // NOLINTNEXTLINE(readability-identifier-naming): in other feeds it varies.
   static constexpr int hunts_each = 1;
 
   Hunt<Key>* hunts;
@@ -212,6 +213,7 @@ struct KeepBetween {
 
   __device__ Key* ReserveForWarp(int64_t hunt, uint32_t count) const {
     const Key* to = Lane() == 0 ? Reserve(hunt, count) : nullptr;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): only integers can be shuffled.
     return reinterpret_cast<Key*>(__shfl_sync(kAllLanes, reinterpret_cast<uint64_t>(to), 0));
   }
 
