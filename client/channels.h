@@ -15,8 +15,8 @@ namespace riffle::internal {
 // Thread-safe.
 class ChannelPool {
  public:
-  ChannelPool(std::string address, int max_channels)
-      : address_(std::move(address)), max_channels_(max_channels) {}
+  ChannelPool(Route route, int max_channels)
+      : route_(std::move(route)), max_channels_(max_channels) {}
 
   // The channel with the fewest borrowers; a new one if all have some and there may be more.
   Channel Borrow();
@@ -25,11 +25,10 @@ class ChannelPool {
   void Reset();
 
  private:
-  const std::string address_;
+  const Route route_;
   const int max_channels_;
   absl::Mutex mutex_;
-  // A pointer to a pointer, whose use count is that of the borrowers alone.
-  std::vector<std::shared_ptr<Channel>> channels_ ABSL_GUARDED_BY(mutex_);
+  std::vector<Channel> channels_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace riffle::internal

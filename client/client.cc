@@ -8,7 +8,6 @@
 #include "client/connection.h"
 #include "client/plan_call.h"
 #include "client/process.h"
-#include "proto/address.h"
 #include "proto/convert.h"
 #include "proto/status.h"
 #include "proto/thread_pool.h"
@@ -22,22 +21,17 @@ using internal::MethodName;
 constexpr int kHandleBytes = 16;
 constexpr int kMaxAsyncCalls = 64;
 
-absl::Status CheckAddress(const std::string& address) {
-  if (const auto path = UnixSocketPath(address)) return UnixSocketAddress(*path).status();
-  return HostOf(address).status();
-}
-
 }  // namespace
 
 absl::StatusOr<Client> Connect(const std::string& address, const ConnectOptions& options) {
-  RETURN_IF_ERROR(CheckAddress(address));
-  return Client(internal::Connection::Create(address, options, nullptr));
+  ASSIGN_OR_RETURN(const auto route, internal::Route::To(address, options.credentials));
+  return Client(internal::Connection::Create(route, options, nullptr));
 }
 
 absl::StatusOr<Client> Start(const StartOptions& options) {
   ASSIGN_OR_RETURN(auto server, internal::PrivateServer::Start(options));
-  std::string address = server->address();
-  return Client(internal::Connection::Create(std::move(address), {}, std::move(server)));
+  const internal::Route route{server->address()};
+  return Client(internal::Connection::Create(route, {}, std::move(server)));
 }
 
 bool IsRetryable(const absl::Status& status) {

@@ -37,24 +37,23 @@ absl::Status Sleep(Clock::duration back_off, Patience& patience) {
 
 }  // namespace
 
-std::shared_ptr<Connection> Connection::Create(std::string address, const ConnectOptions& options,
+std::shared_ptr<Connection> Connection::Create(const Route& route, const ConnectOptions& options,
                                                std::unique_ptr<PrivateServer> server) {
-  return {new Connection(std::move(address), options, std::move(server)),
-          [](Connection* connection) {
+  return {new Connection(route, options, std::move(server)), [](Connection* connection) {
             if (ForkedAfterGrpc()) return;
             connection->Close();
             delete connection;
           }};
 }
 
-Connection::Connection(std::string address, const ConnectOptions& options,
+Connection::Connection(const Route& route, const ConnectOptions& options,
                        std::unique_ptr<PrivateServer> server)
-    : address_(std::move(address)),
+    : address_(route.address),
       options_(options),
       max_lanes_(
           std::max(options.max_connections.value_or(std::min(UsableCores(), kMostLanes)), 1)),
-      small_channels_(address_, max_lanes_),
-      bulk_channels_(address_, 2 * max_lanes_),
+      small_channels_(route, max_lanes_),
+      bulk_channels_(route, 2 * max_lanes_),
       memory_(options.share_memory ? UnixSocketPath(address_) : std::nullopt),
       server_(std::move(server)),
       is_private_(server_ != nullptr) {}

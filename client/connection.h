@@ -23,7 +23,7 @@ namespace riffle::internal {
 // Thread-safe.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  static std::shared_ptr<Connection> Create(std::string address, const ConnectOptions& options,
+  static std::shared_ptr<Connection> Create(const Route& route, const ConnectOptions& options,
                                             std::unique_ptr<PrivateServer> server);
 
   const std::string& address() const { return address_; }
@@ -55,7 +55,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void Close();
 
  private:
-  Connection(std::string address, const ConnectOptions& options,
+  Connection(const Route& route, const ConnectOptions& options,
              std::unique_ptr<PrivateServer> server);
 
   absl::Status CallBriefly(const char* method, const google::protobuf::Message& request,

@@ -19,8 +19,11 @@ gpr_timespec In(Clock::duration wait) {
 // All that a pending operation refers to.
 struct Rpc::State {
   State(Channel channel, std::string method)
-      : stub(std::move(channel)), method(std::move(method)) {}
+      : link(std::move(channel)), stub(link->channel), method(std::move(method)) {
+    if (!link->authorization.empty()) context.AddMetadata("authorization", link->authorization);
+  }
 
+  Channel link;
   grpc::GenericStub stub;
   std::string method;
   grpc::CompletionQueue queue;

@@ -7,18 +7,18 @@
 #define RIFFLE_CLIENT_RPC_H_
 
 #include <google/protobuf/message.h>
-#include <grpcpp/channel.h>
 #include <grpcpp/support/byte_buffer.h>
 
 #include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "client/link.h"
 #include "client/patience.h"
 
 namespace riffle::internal {
 
-using Channel = std::shared_ptr<grpc::Channel>;
+using Channel = std::shared_ptr<const Link>;
 
 // The full name of one of RiffleService's methods.
 inline std::string MethodName(const char* method) {

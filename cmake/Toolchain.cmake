@@ -23,7 +23,7 @@ endif()
 option(RIFFLE_CUDA "Build the CUDA back end" ${found_nvcc})
 if(RIFFLE_CUDA)
   # Machine code for Hopper, and PTX that the driver compiles for any other card from Turing on.
-  set(CMAKE_CUDA_ARCHITECTURES "75-virtual;90" CACHE STRING "GPU architectures to build for")
+  set(CMAKE_CUDA_ARCHITECTURES "75-virtual;90-real" CACHE STRING "GPU architectures to build for")
   set(CMAKE_CUDA_STANDARD 20)
   set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
   enable_language(CUDA)

@@ -17,6 +17,7 @@ int64_t KeptForSmallPlans(int64_t limit) { return std::min(limit / 16, 64 * kMiB
 
 absl::Status Reservation::GrowTo(int64_t bytes) {
   if (bytes <= bytes_) return absl::OkStatus();
+  if (twin_) RETURN_IF_ERROR(twin_->GrowTo(bytes));
   const absl::MutexLock lock(&budget_->mutex_);
   RETURN_IF_ERROR(budget_->CheckCanEverFit(bytes));
   if (budget_->used_ + bytes - bytes_ > budget_->limit_) {
@@ -27,6 +28,7 @@ absl::Status Reservation::GrowTo(int64_t bytes) {
 }
 
 void Reservation::ShrinkTo(int64_t bytes) {
+  if (twin_) twin_->ShrinkTo(bytes);
   if (bytes >= bytes_) return;
   const int64_t freed = std::exchange(bytes_, bytes) - bytes;
   const absl::MutexLock lock(&budget_->mutex_);
@@ -36,11 +38,13 @@ void Reservation::ShrinkTo(int64_t bytes) {
 }
 
 Reservation Reservation::SplitResident(int64_t bytes) {
+  Reservation resident(budget_, bytes, /*resident=*/true);
+  if (twin_) resident.Pair(twin_->SplitResident(bytes));
   bytes_ -= bytes;
   const absl::MutexLock lock(&budget_->mutex_);
   budget_->resident_ += bytes;
   budget_->changed_.SignalAll();
-  return {budget_, bytes, /*resident=*/true};
+  return resident;
 }
 
 absl::StatusOr<Reservation> Budget::Reserve(int64_t bytes, Abandoned abandoned) {
@@ -76,14 +80,13 @@ bool Budget::HasRoomForLarge(int64_t bytes) const {
 absl::Status Budget::CheckCanEverFit(int64_t bytes) const {
   if (resident_ + bytes <= limit_) return absl::OkStatus();
   return Permanent(Error(absl::StatusCode::kResourceExhausted, "the call needs ",
-                         FormatBytes(bytes), ", but the server's memory limit is ",
-                         FormatBytes(limit_), " and resident tensors hold ",
-                         FormatBytes(resident_)));
+                         FormatBytes(bytes), ", but ", name_, " is ", FormatBytes(limit_),
+                         " and resident tensors hold ", FormatBytes(resident_)));
 }
 
 Budget::Usage Budget::usage() const {
   const absl::MutexLock lock(&mutex_);
-  return {limit_, used_, resident_};
+  return {limit_, used_, resident_, std::ssize(queue_)};
 }
 
 }  // namespace riffle::engine

@@ -8,6 +8,8 @@
 
 #include <cstdint>
 #include <list>
+#include <memory>
+#include <string_view>
 #include <utility>
 
 #include "absl/functional/function_ref.h"
@@ -30,11 +32,15 @@ class Reservation {
     std::swap(budget_, other.budget_);
     std::swap(bytes_, other.bytes_);
     std::swap(resident_, other.resident_);
+    std::swap(twin_, other.twin_);
     return *this;
   }
   ~Reservation() { ShrinkTo(0); }
 
   int64_t bytes() const { return bytes_; }
+
+  // The same bytes in another budget, which from now on grow, shrink and split with these.
+  void Pair(Reservation twin) { twin_ = std::make_unique<Reservation>(std::move(twin)); }
 
   // Never waits.
   absl::Status GrowTo(int64_t bytes);
@@ -51,6 +57,7 @@ class Reservation {
   Budget* budget_ = nullptr;
   int64_t bytes_ = 0;
   bool resident_ = false;
+  std::unique_ptr<Reservation> twin_;
 };
 
 class Budget {
@@ -59,9 +66,11 @@ class Budget {
     int64_t limit;
     int64_t used;
     int64_t resident;
+    int64_t waiting;  // Large plans.
   };
 
-  explicit Budget(int64_t limit) : limit_(limit) {}
+  explicit Budget(int64_t limit, std::string_view name = "the server's memory limit")
+      : limit_(limit), name_(name) {}
 
   // Waits for room, unless resident tensors leave too little for there ever to be any.
   absl::StatusOr<Reservation> Reserve(int64_t bytes, Abandoned abandoned);
@@ -75,6 +84,7 @@ class Budget {
   absl::Status CheckCanEverFit(int64_t bytes) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const int64_t limit_;
+  const std::string_view name_;
   mutable absl::Mutex mutex_;
   absl::CondVar changed_;
   int64_t used_ ABSL_GUARDED_BY(mutex_) = 0;

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "absl/cleanup/cleanup.h"
 #include "proto/status.h"
 
 namespace riffle::engine {
 namespace {
 
 constexpr int kMaxTinySteps = 16;
+// Of the messages of waiting plans, which hold their inline inputs.
+constexpr int64_t kMaxQueuedBytes = 256 * kMiB;
 
 struct Footprint {
   int64_t peak_bytes = 0;
@@ -62,6 +65,34 @@ Engine::Engine(std::unique_ptr<Device> device, int64_t cpu_below)
       host_(OpenCpu({})),
       host_budget_(host_->info().memory_limit) {}
 
+absl::StatusOr<Reservation> Engine::Queue(const v1::Plan& plan, int64_t bytes, Budget* quota,
+                                          Abandoned abandoned) {
+  // The quota comes first, so that a tenant that has used its own up holds nobody else back.
+  Reservation share;
+  int64_t held = 0;
+  bool overflows = false;
+  const absl::Cleanup leave = [&] { queued_bytes_ -= held; };
+  // Only a plan that has to wait is asked, so one that fits gets in however long the queue is.
+  const auto gives_up = [&] {
+    if (held == 0) {
+      held = static_cast<int64_t>(plan.ByteSizeLong());
+      overflows = (queued_bytes_ += held) > kMaxQueuedBytes;
+    }
+    return overflows || abandoned();
+  };
+  const auto reserve = [&](Budget& budget) -> absl::StatusOr<Reservation> {
+    absl::StatusOr<Reservation> reserved = budget.Reserve(bytes, gives_up);
+    if (overflows) return absl::ResourceExhaustedError("too many calls are waiting for memory");
+    return reserved;
+  };
+  if (quota != nullptr) {
+    ASSIGN_OR_RETURN(share, reserve(*quota));
+  }
+  ASSIGN_OR_RETURN(Reservation reservation, reserve(budget_));
+  if (quota != nullptr) reservation.Pair(std::move(share));
+  return reservation;
+}
+
 absl::StatusOr<std::unique_ptr<Job>> Engine::Admit(const v1::Plan& plan, std::vector<Tensor> inputs,
                                                    const Terms& terms, Abandoned abandoned) {
   RETURN_IF_ERROR(device_->health());
@@ -90,7 +121,8 @@ absl::StatusOr<std::unique_ptr<Job>> Engine::Admit(const v1::Plan& plan, std::ve
 
   Device& device = on_host ? *host_ : *device_;
   ASSIGN_OR_RETURN(Reservation reservation,
-                   (on_host ? host_budget_ : budget_).Reserve(footprint.peak_bytes, abandoned));
+                   on_host ? host_budget_.Reserve(footprint.peak_bytes, abandoned)
+                           : Queue(plan, footprint.peak_bytes, terms.quota, abandoned));
   auto job = std::make_unique<Job>(plan, std::move(program), device, std::move(reservation));
   ASSIGN_OR_RETURN(job->backend_, device.NewBackend(&job->reservation_));
   job->pinned_ = inputs;

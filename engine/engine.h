@@ -7,6 +7,7 @@
 #ifndef RIFFLE_ENGINE_ENGINE_H_
 #define RIFFLE_ENGINE_ENGINE_H_
 
+#include <atomic>
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -25,6 +26,8 @@ struct Terms {
   int64_t max_output_bytes = std::numeric_limits<int64_t>::max();
   // If set, a plan that is not tiny is refused with FAILED_PRECONDITION.
   bool only_if_tiny = false;
+  // A further budget that the plan must fit in, unless it is tiny.
+  Budget* quota = nullptr;
 };
 
 // A plan that has been checked and has its memory.
@@ -78,8 +81,12 @@ class Engine {
                                              const Terms& terms, Abandoned abandoned);
 
  private:
+  absl::StatusOr<Reservation> Queue(const v1::Plan& plan, int64_t bytes, Budget* quota,
+                                    Abandoned abandoned);
+
   std::unique_ptr<Device> device_;
   Budget budget_;
+  std::atomic<int64_t> queued_bytes_ = 0;
   const int64_t cpu_below_;
   std::unique_ptr<Device> host_;
   Budget host_budget_;

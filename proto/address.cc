@@ -1,5 +1,6 @@
 #include "proto/address.h"
 
+#include <arpa/inet.h>
 #include <sys/socket.h>
 
 #include "absl/strings/numbers.h"
@@ -16,6 +17,12 @@ absl::StatusOr<std::string> HostOf(const std::string& address) {
     return Invalid("the address ", Quote(address), " is neither HOST:PORT nor unix:PATH");
   }
   return address.substr(0, colon);
+}
+
+bool IsLoopback(const std::string& host) {
+  in_addr address{};
+  return host == "localhost" || host == "[::1]" ||
+         (inet_pton(AF_INET, host.c_str(), &address) == 1 && ntohl(address.s_addr) >> 24 == 127);
 }
 
 std::optional<std::string> UnixSocketPath(std::string_view address) {

@@ -16,6 +16,8 @@ namespace riffle {
 // Fails unless the address has a host and a port.
 absl::StatusOr<std::string> HostOf(const std::string& address);
 
+bool IsLoopback(const std::string& host);
+
 // The file that a "unix:" address names; nothing for any other address.
 std::optional<std::string> UnixSocketPath(std::string_view address);
 

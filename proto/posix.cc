@@ -2,6 +2,9 @@
 
 #include <sys/mman.h>
 
+#include <fstream>
+
+#include "proto/bytes.h"
 #include "proto/status.h"
 
 namespace riffle {
@@ -14,6 +17,23 @@ absl::StatusOr<std::shared_ptr<std::byte>> Map(int64_t bytes, int protection, in
   }
   return std::shared_ptr<std::byte>(static_cast<std::byte*>(start),
                                     [bytes](std::byte* mapped) { munmap(mapped, bytes); });
+}
+
+absl::StatusOr<std::string> ReadSmallFile(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string contents(kMiB + 1, '\0');
+  file.read(contents.data(), std::ssize(contents));
+  if (file.good()) return Invalid(Quote(path), " is over the limit of 1 MiB");
+  if (!file.eof())
+    return SystemError(absl::StatusCode::kInvalidArgument, "cannot read ", Quote(path));
+  return contents.substr(0, file.gcount());
+}
+
+absl::StatusOr<std::string> ReadPem(const std::string& path, std::string_view kind) {
+  ASSIGN_OR_RETURN(std::string contents, ReadSmallFile(path));
+  if (contents.find(Text(kind, "-----")) == std::string::npos)
+    return Invalid(Quote(path), " holds no ", kind, " in PEM form");
+  return contents;
 }
 
 }  // namespace riffle

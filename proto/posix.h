@@ -1,4 +1,4 @@
-// Owners for POSIX handles.
+// Owners for POSIX handles, and reads of small files.
 
 #ifndef RIFFLE_PROTO_POSIX_H_
 #define RIFFLE_PROTO_POSIX_H_
@@ -8,6 +8,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
+#include <string_view>
 #include <utility>
 
 #include "absl/status/statusor.h"
@@ -36,6 +38,12 @@ class FileDescriptor {
 
 // mmap, undone when the last copy of the pointer goes.
 absl::StatusOr<std::shared_ptr<std::byte>> Map(int64_t bytes, int protection, int flags, int fd);
+
+// Of at most 1 MiB.
+absl::StatusOr<std::string> ReadSmallFile(const std::string& path);
+
+// The same, if it has a PEM block of this kind. gRPC would only log that it has none.
+absl::StatusOr<std::string> ReadPem(const std::string& path, std::string_view kind);
 
 }  // namespace riffle
 

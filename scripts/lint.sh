@@ -20,6 +20,7 @@ mypy
 buf format --diff --exit-code proto
 buf lint proto
 files run .ci/run '*.sh' 'scripts/bundle/*' | xargs shellcheck --external-sources
+tests/deploy/lint.sh
 
 # The build's own commands for C++. Those for CUDA are nvcc's, so clang gets plain ones; and
 # without the toolkit, nothing that includes it can be read.

@@ -5,22 +5,26 @@ venv=${root:?}/build/venv
 
 say() { echo "riffle: $*" >&2; }
 
+apt_as_root() {
+  local sudo=()
+  ((EUID == 0)) || sudo=(sudo)
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@" >/dev/null
+}
+
 install_packages() {
   if ! command -v dpkg-query >/dev/null; then
     say "not on Debian or Ubuntu, so assuming that the equivalents of these are installed: $*"
     return
   fi
-  local installed package missing=() as_root=()
+  local installed package missing=()
   installed=$(dpkg-query -W -f '${db:Status-Status}:${Package}\n' "$@" 2>/dev/null || true)
   for package; do
     grep -qxF "installed:$package" <<<"$installed" || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
   say "installing with apt-get: ${missing[*]}"
-  ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" apt-get update -qq >&2
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+  apt_as_root update
+  apt_as_root install -y --no-install-recommends "${missing[@]}"
 }
 
 install_python_packages() {
@@ -31,12 +35,30 @@ install_python_packages() {
   cp "$root/scripts/requirements.txt" "$venv/requirements.txt"
 }
 
-# Debian has none. Without it, the tests that use it are skipped.
-install_grpcurl() {
-  if command -v grpcurl >/dev/null || [[ -x $root/build/tools/bin/grpcurl ]]; then return; fi
-  command -v micromamba >/dev/null || return 0
-  say "installing grpcurl from conda-forge"
-  micromamba create -q -y -p "$root/build/tools" -c conda-forge grpcurl >&2
+# Programs that Debian lacks, as PROGRAM or PROGRAM=PACKAGE. Without them, their checks are skipped.
+install_from_conda() {
+  local wanted folder
+  for wanted; do
+    folder=$root/build/tools/${wanted%=*}
+    PATH="$PATH:$folder/bin"
+    if command -v "${wanted%=*}" >/dev/null || ! command -v micromamba >/dev/null; then continue; fi
+    say "installing ${wanted#*=} from conda-forge"
+    micromamba create -q -y -p "$folder" -c conda-forge "${wanted#*=}" >&2
+  done
+}
+
+# Debian's packages of these would start services, so only their programs are unpacked.
+unpack_programs() {
+  local package folder=$root/build/tools/debian
+  PATH="$PATH:$folder/usr/bin:$folder/usr/sbin"
+  command -v dpkg-deb >/dev/null || return 0
+  mkdir -p "$folder"
+  for package; do
+    [[ -d $folder/usr/share/doc/$package ]] && continue
+    say "unpacking $package into $folder"
+    apt_as_root update
+    (cd "$folder" && apt-get download -qq "$package" && dpkg-deb -x "$package"_*.deb . && rm "$package"_*.deb) >&2
+  done
 }
 
 set_up() {
@@ -44,7 +66,7 @@ set_up() {
     libabsl-dev libc-ares-dev libcli11-dev libcsv-dev libgrpc++-dev libhwy-dev libprotobuf-dev \
     libre2-dev librandom123-dev libspdlog-dev libssl-dev libtbb-dev nlohmann-json3-dev \
     protobuf-compiler protobuf-compiler-grpc zlib1g-dev libgmock-dev libgtest-dev \
-    librapidcheck-dev python3-dev python3-venv
+    librapidcheck-dev prometheus-cpp-dev python3-dev python3-venv
   install_python_packages
   # The toolkit's usual place is often not on the PATH.
   PATH="$PATH:/usr/local/cuda/bin"

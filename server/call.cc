@@ -19,9 +19,12 @@ absl::StatusOr<engine::Tensor> ResolveInput(Store& store, v1::Tensor& input) {
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<Call>> Call::Admit(engine::Engine& engine, Store& store,
-                                                  v1::Plan& plan, const engine::Terms& terms,
+absl::StatusOr<std::shared_ptr<Call>> Call::Admit(engine::Engine& engine, Metrics& metrics,
+                                                  Tenant& tenant, v1::Plan& plan,
+                                                  engine::Terms terms,
                                                   engine::Abandoned abandoned) {
+  Store& store = tenant.store;
+  if (tenant.quota) terms.quota = &*tenant.quota;
   for (const std::string& handle : plan.release()) {
     v1::Resident released;
     released.set_handle(handle);
@@ -31,7 +34,7 @@ absl::StatusOr<std::shared_ptr<Call>> Call::Admit(engine::Engine& engine, Store&
   for (const v1::Output& output : plan.outputs()) {
     if (output.has_keep()) RETURN_IF_ERROR(store.CheckCanKeep(output.keep()));
   }
-  auto call = std::make_shared<Call>(store, plan);
+  auto call = std::make_shared<Call>(metrics, tenant, plan);
   ASSIGN_OR_RETURN(std::vector<engine::Tensor> inputs, call->ResolveInputs());
   ASSIGN_OR_RETURN(call->job_, engine.Admit(call->plan_, std::move(inputs), terms, abandoned));
   call->last_progress_ = call->admitted_ = Clock::now();
@@ -42,11 +45,16 @@ absl::StatusOr<std::shared_ptr<Call>> Call::Admit(engine::Engine& engine, Store&
   return call;
 }
 
+Call::~Call() {
+  if (succeeded_)
+    metrics_.TimePhase(Metrics::Phase::kDownload, Milliseconds(Clock::now() - *succeeded_));
+}
+
 absl::StatusOr<std::vector<engine::Tensor>> Call::ResolveInputs() {
   const absl::MutexLock lock(&cursor_);
   std::vector<engine::Tensor> inputs;
   for (v1::Tensor& input : *plan_.mutable_inputs()) {
-    absl::StatusOr<engine::Tensor> tensor = ResolveInput(store_, input);
+    absl::StatusOr<engine::Tensor> tensor = ResolveInput(tenant_.store, input);
     if (absl::IsInvalidArgument(tensor.status()))
       return Within(tensor.status(), "input ", inputs.size());
     ASSIGN_OR_RETURN(inputs.emplace_back(), std::move(tensor));
@@ -79,6 +87,7 @@ absl::Status Call::Fill(uint32_t input, uint64_t offset, int64_t size, Filler fi
     RETURN_IF_ERROR(Within(arrived_bytes_[input].Add(offset, size), "input ", input));
   }
   if (size == 0) return absl::OkStatus();
+  metrics_.CountInput(size);
   absl::Status filled = fill(job_->backend(), job_->input(static_cast<int>(input)).data() + offset);
   last_progress_ = Clock::now();
   if (!filled.ok()) {
@@ -109,9 +118,13 @@ absl::StatusOr<v1::Result> Call::RunJob(engine::Abandoned abandoned) {
   result.set_device(job_->device().id);
   result.set_queue_ms(Milliseconds(admitted_ - arrived_));
   result.set_upload_ms(Milliseconds(Clock::now() - admitted_));
-  result.set_lease_seconds(store_.lease_seconds());
+  result.set_lease_seconds(tenant_.store.lease_seconds());
   ASSIGN_OR_RETURN(outputs_, job_->Run(abandoned));
   result.set_compute_ms(job_->compute_ms());
+  metrics_.TimePhase(Metrics::Phase::kQueue, result.queue_ms());
+  metrics_.TimePhase(Metrics::Phase::kUpload, result.upload_ms());
+  metrics_.TimePhase(Metrics::Phase::kCompute, result.compute_ms());
+  succeeded_ = Clock::now();
 
   taken_bytes_.resize(outputs_.size());
   for (int i = 0; i < plan_.outputs_size(); ++i) {
@@ -119,7 +132,7 @@ absl::StatusOr<v1::Result> Call::RunJob(engine::Abandoned abandoned) {
     SetType(outputs_[i].type, described);
     if (!plan_.outputs(i).has_keep()) continue;
     taken_bytes_[i] = outputs_[i].type.bytes();
-    *described.mutable_resident() = store_.Keep(plan_.outputs(i).keep(), outputs_[i]);
+    *described.mutable_resident() = tenant_.store.Keep(plan_.outputs(i).keep(), outputs_[i]);
   }
   return result;
 }
@@ -141,6 +154,7 @@ absl::StatusOr<std::optional<OutputChunk>> Call::TakeChunk() {
   }
   ASSIGN_OR_RETURN(chunk.data,
                    job_->backend().Download(outputs_[chunk.tensor].buffer, chunk.offset, size));
+  metrics_.CountOutput(size);
   last_progress_ = Clock::now();
   return chunk;
 }
@@ -159,6 +173,7 @@ absl::Status Call::CopyOut(uint32_t output, std::span<std::byte> shared) {
   }
   absl::Status copied =
       job_->backend().Copy(outputs_[output].data(), shared.data(), std::ssize(shared));
+  metrics_.CountOutput(std::ssize(shared));
   last_progress_ = Clock::now();
   return copied;
 }

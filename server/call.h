@@ -13,7 +13,8 @@
 #include "engine/engine.h"
 #include "proto/clock.h"
 #include "proto/coverage.h"
-#include "server/store.h"
+#include "server/metrics.h"
+#include "server/tenants.h"
 
 namespace riffle::server {
 
@@ -28,11 +29,18 @@ class Call {
  public:
   // Checks the plan, waits for its memory, and uploads its inline inputs. The plan must last
   // until the call has been computed or closed.
-  static absl::StatusOr<std::shared_ptr<Call>> Admit(engine::Engine& engine, Store& store,
-                                                     v1::Plan& plan, const engine::Terms& terms,
+  static absl::StatusOr<std::shared_ptr<Call>> Admit(engine::Engine& engine, Metrics& metrics,
+                                                     Tenant& tenant, v1::Plan& plan,
+                                                     engine::Terms terms,
                                                      engine::Abandoned abandoned);
 
-  Call(Store& store, v1::Plan& plan) : store_(store), plan_(plan) {}
+  Call(Metrics& metrics, Tenant& tenant, v1::Plan& plan)
+      : metrics_(metrics), tenant_(tenant), plan_(plan) {}
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call();
+
+  const Tenant& tenant() const { return tenant_; }
 
   // Writes part of an input, from the network's buffers or from shared memory. A byte can be
   // written only once.
@@ -65,10 +73,12 @@ class Call {
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(phase_);
   absl::Status CheckPhase(bool computed) const ABSL_SHARED_LOCKS_REQUIRED(phase_);
 
-  Store& store_;
+  Metrics& metrics_;
+  Tenant& tenant_;
   v1::Plan& plan_;
   const Clock::time_point arrived_ = Clock::now();
   Clock::time_point admitted_;
+  std::optional<Clock::time_point> succeeded_;
   std::atomic<Clock::time_point> last_progress_ = arrived_;
 
   mutable absl::Mutex phase_;

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int kWaitingSlots = 64;
 // Each call that is not tiny has a thread.
-constexpr int kMaxSlots = kWaitingSlots + 1024;
+constexpr int kMaxOpen = 1024;
 constexpr int kMaxHelpers = 4;
 // About a client's turn-round, from one reply to its next request.
 constexpr auto kPollTime = std::chrono::microseconds(200);
@@ -56,22 +56,28 @@ class InlineCalls::Slot {
     // At shutdown; a call that never began has no other events.
     if (!ok) return Delete();
     Open(calls_);
+    ++calls_.open_;
+    const absl::StatusOr<Tenant*> tenant = calls_.door_.Enter(context_, Door::Method::kRun);
+    if (!tenant.ok()) return Finish(tenant.status());
+    tenant_ = *tenant;
     if (calls_.answering_++ > 0) calls_.overlapped_ = true;
     const absl::Status status = Run(/*only_if_tiny=*/true);
     --calls_.answering_;
     if (!absl::IsFailedPrecondition(status)) return Finish(status);
-    if (calls_.slots_ > kMaxSlots)
+    if (calls_.open_ > kMaxOpen)
       return Finish(absl::ResourceExhaustedError("too many calls are waiting"));
     ThreadPool::Shared().Run([this] { Finish(Run(/*only_if_tiny=*/false)); });
   }
 
   absl::Status Run(bool only_if_tiny) {
     return calls_.service_.RunInline(
-        request_, only_if_tiny, [this] { return abandoned_.load(); }, *response_.mutable_result());
+        *tenant_, request_, only_if_tiny, [this] { return abandoned_.load(); },
+        *response_.mutable_result());
   }
 
   void Finish(const absl::Status& status) {
-    responder_.Finish(response_, Reply(context_, status), &replied_);
+    responder_.Finish(response_, calls_.door_.Leave(context_, Door::Method::kRun, tenant_, status),
+                      &replied_);
   }
 
   void Ended(bool ok) {
@@ -80,7 +86,9 @@ class InlineCalls::Slot {
   }
 
   void CountDown(bool /*ok*/) {
-    if (--events_left_ == 0) Delete();
+    if (--events_left_ > 0) return;
+    --calls_.open_;
+    Delete();
   }
 
   void Delete() {
@@ -90,6 +98,7 @@ class InlineCalls::Slot {
   }
 
   InlineCalls& calls_;
+  Tenant* tenant_ = nullptr;
   grpc::ServerContext context_;
   v1::RunRequest request_;
   v1::RunResponse response_;
@@ -101,8 +110,10 @@ class InlineCalls::Slot {
   std::atomic<bool> abandoned_ = false;
 };
 
-InlineCalls::InlineCalls(Service& service, const Streams& streams, grpc::ServerBuilder& builder)
+InlineCalls::InlineCalls(Service& service, Door& door, const Streams& streams,
+                         grpc::ServerBuilder& builder)
     : service_(service),
+      door_(door),
       streams_(streams),
       calls_queue_(builder.AddCompletionQueue()),
       polling_queue_(builder.AddCompletionQueue()) {}

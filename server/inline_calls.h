@@ -26,10 +26,13 @@ namespace riffle::server {
 
 class InlineCalls {
  public:
-  InlineCalls(Service& service, const Streams& streams, grpc::ServerBuilder& builder);
+  InlineCalls(Service& service, Door& door, const Streams& streams, grpc::ServerBuilder& builder);
   // After the server has started, and after it has shut down.
   void Start();
   void Stop();
+
+  // Whether any call has arrived whose reply has not gone.
+  bool any_open() const { return open_ > 0; }
 
  private:
   class Slot;
@@ -44,10 +47,12 @@ class InlineCalls {
   void Help();
 
   Service& service_;
+  Door& door_;
   const Streams& streams_;
   const std::unique_ptr<grpc::ServerCompletionQueue> calls_queue_;
   const std::unique_ptr<grpc::ServerCompletionQueue> polling_queue_;  // Never has an event.
   std::atomic<int> slots_ = 0;
+  std::atomic<int> open_ = 0;
   std::atomic<int> answering_ = 0;
   std::atomic<bool> overlapped_ = false;
   absl::Mutex mutex_;

@@ -1,7 +1,5 @@
 // riffle-server: flags, signals and the life of the process.
 
-#include <spdlog/sinks/stdout_sinks.h>
-#include <spdlog/spdlog.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,6 +12,7 @@
 #include "proto/address.h"
 #include "proto/status.h"
 #include "proto/transport.h"
+#include "server/log.h"
 #include "server/server.h"
 
 namespace riffle::server {
@@ -27,9 +26,25 @@ struct Flags {
   int64_t memory_limit = 0;
   double lease_seconds = absl::ToDoubleSeconds(server.lease);
   double stall_seconds = absl::ToDoubleSeconds(server.stall_timeout);
+  double drain_seconds = absl::ToDoubleSeconds(server.drain_timeout);
   std::string log_level = "info";
+  std::string log_format = "text";
   pid_t parent = 0;
 };
+
+void DefineSecurityFlags(CLI::App& app, SecurityOptions& security) {
+  app.add_option("--tls-cert", security.tls_cert, "The certificate chain, in PEM")
+      ->envname("RIFFLE_TLS_CERT");
+  app.add_option("--tls-key", security.tls_key, "Its private key")->envname("RIFFLE_TLS_KEY");
+  app.add_option("--tls-client-ca", security.tls_client_ca,
+                 "Admit only clients with a certificate from this authority")
+      ->envname("RIFFLE_TLS_CLIENT_CA");
+  app.add_option("--tokens-file", security.tokens_file, "Lines of TOKEN [TENANT [QUOTA]]")
+      ->envname("RIFFLE_TOKENS_FILE");
+  app.add_flag("--insecure", security.insecure,
+               "Listen beyond loopback even without TLS and authentication")
+      ->envname("RIFFLE_INSECURE");
+}
 
 void DefineFlags(CLI::App& app, Flags& flags) {
   const CLI::Validator size = CLI::AsSizeValue(/*kb_is_1000=*/true).description("");
@@ -53,8 +68,9 @@ void DefineFlags(CLI::App& app, Flags& flags) {
       ->transform(size)
       ->capture_default_str()
       ->envname("RIFFLE_CPU_BELOW");
-  app.add_flag("--insecure", flags.server.insecure, "Allow addresses that other machines can reach")
-      ->envname("RIFFLE_INSECURE");
+  app.add_option("--metrics-listen", flags.server.metrics_listen, "HOST:PORT for Prometheus")
+      ->envname("RIFFLE_METRICS_LISTEN");
+  DefineSecurityFlags(app, flags.server.security);
   app.add_option("--lease", flags.lease_seconds,
                  "Seconds that an unnamed tensor outlives its holders")
       ->check(CLI::Validator(seconds).description(""))
@@ -64,6 +80,15 @@ void DefineFlags(CLI::App& app, Flags& flags) {
       ->check(CLI::Validator(seconds).description(""))
       ->capture_default_str()
       ->envname("RIFFLE_STALL_TIMEOUT");
+  app.add_option("--drain-timeout", flags.drain_seconds,
+                 "Seconds that calls get to finish after SIGTERM")
+      ->check(CLI::Validator(seconds).description(""))
+      ->capture_default_str()
+      ->envname("RIFFLE_DRAIN_TIMEOUT");
+  app.add_option("--log-format", flags.log_format)
+      ->check(CLI::IsMember({"text", "json"}))
+      ->capture_default_str()
+      ->envname("RIFFLE_LOG_FORMAT");
   app.add_option("--log-level", flags.log_level, "At debug, every refused call is logged")
       ->check(CLI::IsMember({"debug", "info", "warning", "error"}))
       ->capture_default_str()
@@ -95,7 +120,7 @@ absl::Status WaitForTheEnd(Server& server, const sigset_t& stop_signals, pid_t p
          (parent == 0 || getppid() == parent)) {
     RETURN_IF_ERROR(server.health());
   }
-  spdlog::info("stopping");
+  Log(spdlog::level::info, "stopping");
   return absl::OkStatus();
 }
 
@@ -103,22 +128,36 @@ absl::Status Serve(Flags flags) {
   const sigset_t stop_signals = PrepareProcess();
   flags.server.lease = absl::Seconds(flags.lease_seconds);
   flags.server.stall_timeout = absl::Seconds(flags.stall_seconds);
+  flags.server.drain_timeout = absl::Seconds(flags.drain_seconds);
+  // A private server's environment may be meant for a public one, and its callers have gone with
+  // its parent.
+  if (flags.parent != 0) {
+    flags.server.security = {};
+    flags.server.metrics_listen.clear();
+    flags.server.drain_timeout = absl::ZeroDuration();
+  }
   engine::DeviceOptions device_options;
   if (flags.memory_limit > 0) device_options.memory_limit = flags.memory_limit;
 
   ASSIGN_OR_RETURN(auto device, OpenDevice(flags.device, device_options));
   const engine::DeviceInfo info = device->info();
   ASSIGN_OR_RETURN(const auto server, Server::Start(std::move(device), flags.server));
-  spdlog::info("riffle {} on {} ({}), with a memory limit of {}", RIFFLE_VERSION, info.id,
-               info.name, FormatBytes(info.memory_limit));
+  Log(spdlog::level::info, "serving",
+      {{"version", RIFFLE_VERSION},
+       {"device", info.id},
+       {"hardware", info.name},
+       {"memory_limit", FormatBytes(info.memory_limit)}});
   for (const std::string& address : server->addresses())
     std::cout << "listening on " << address << '\n';
+  if (!server->metrics_address().empty())
+    std::cout << "metrics on " << server->metrics_address() << '\n';
   std::cout.flush();
   return WaitForTheEnd(*server, stop_signals, flags.parent);
 }
 
 int Main(int argc, char** argv) {
-  CLI::App app("Serves exact sorting and selection from one GPU or CPU.", "riffle-server");
+  CLI::App app("Serves exact sorting, selection and sampling from one GPU or CPU.",
+               "riffle-server");
   Flags flags;
   DefineFlags(app, flags);
   try {
@@ -126,9 +165,7 @@ int Main(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kUsageError;
   }
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("riffle"));
-  spdlog::set_pattern("%Y-%m-%dT%T.%e%z %l: %v");
-  spdlog::set_level(spdlog::level::from_str(flags.log_level));
+  SetUpLog(spdlog::level::from_str(flags.log_level), flags.log_format == "json");
 
   const absl::Status status = Serve(flags);
   if (const auto path = UnixSocketPath(flags.server.listen.front()); path && flags.parent != 0) {
@@ -136,7 +173,7 @@ int Main(int argc, char** argv) {
     rmdir(std::filesystem::path(*path).parent_path().c_str());
   }
   if (status.ok()) return 0;
-  spdlog::error("{}", Text(status.message()));
+  Log(spdlog::level::err, Text(status.message()));
   return absl::IsInvalidArgument(status) ? kUsageError : 1;
 }
 

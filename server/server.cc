@@ -1,9 +1,7 @@
 #include "server/server.h"
 
-#include <arpa/inet.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
-#include <spdlog/spdlog.h>
 
 #include <mutex>
 #include <thread>
@@ -16,6 +14,8 @@
 #include "proto/transport.h"
 #include "server/health.h"
 #include "server/inline_calls.h"
+#include "server/log.h"
+#include "server/security.h"
 #include "server/service.h"
 
 namespace riffle::server {
@@ -26,26 +26,10 @@ constexpr int kMaxThreads = 2048;
 constexpr int kMaxStreamsOnAConnection = 128;
 constexpr int64_t kTransportMemory = 2 * kGiB;
 constexpr absl::Duration kHousekeepingPeriod = absl::Milliseconds(200);
-constexpr auto kDrainTime = std::chrono::seconds(5);
-
-bool IsLoopback(const std::string& host) {
-  in_addr address{};
-  return host == "localhost" || host == "[::1]" ||
-         (inet_pton(AF_INET, host.c_str(), &address) == 1 && ntohl(address.s_addr) >> 24 == 127);
-}
-
-// The host of "HOST:PORT".
-absl::StatusOr<std::string> CheckTcpAddress(const std::string& address, bool insecure) {
-  ASSIGN_OR_RETURN(std::string host, HostOf(address));
-  if (IsLoopback(host)) return host;
-  if (!insecure) {
-    return Invalid(
-        "anyone who can reach ", Quote(address),
-        " could use this server and read its named tensors; pass --insecure to allow that");
-  }
-  spdlog::warn("{} has no encryption or authentication (gRPC {})", Quote(address), grpc::Version());
-  return host;
-}
+constexpr int kMaxConnections = 16384;
+constexpr int kIdleConnectionMs = 600'000;
+// For the last replies to leave. gRPC would wait longer for an idle client to see the goodbye.
+constexpr auto kLastRepliesTime = std::chrono::seconds(1);
 
 void Configure(grpc::ServerBuilder& builder) {
   for (const auto& [name, value] : kChannelSettings) builder.AddChannelArgument(name, value);
@@ -55,6 +39,10 @@ void Configure(grpc::ServerBuilder& builder) {
                              kKeepaliveMs / 2);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 0);
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxStreamsOnAConnection);
+  // By its name, which gRPC before 1.61 ignores.
+  builder.AddChannelArgument("grpc.max_allowed_incoming_connections", kMaxConnections);
+  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 2 * kKeepaliveMs);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, kIdleConnectionMs);
   for (const auto algorithm : {GRPC_COMPRESS_DEFLATE, GRPC_COMPRESS_GZIP}) {
     builder.SetCompressionAlgorithmSupportStatus(algorithm, false);
   }
@@ -66,13 +54,16 @@ void Configure(grpc::ServerBuilder& builder) {
 
 class GrpcServer final : public Server {
  public:
-  GrpcServer(std::unique_ptr<engine::Device> device, const Options& options)
+  GrpcServer(std::unique_ptr<engine::Device> device, const Options& options, Security security)
       : options_(options),
+        security_(std::move(security)),
         engine_(std::move(device), options.cpu_below),
-        store_(options.lease),
+        tenants_(security_.tokens, !options.security.tls_client_ca.empty(), engine_.usage().limit,
+                 options.lease),
+        door_(tenants_, metrics_),
         segments_(engine_.device()),
-        streams_(engine_, store_, segments_),
-        service_(engine_, store_, streams_),
+        streams_(engine_, metrics_, segments_),
+        service_(engine_, door_, metrics_, streams_),
         health_(engine_.device()) {}
 
   GrpcServer(const GrpcServer&) = delete;
@@ -81,33 +72,41 @@ class GrpcServer final : public Server {
   ~GrpcServer() override {
     if (server_ == nullptr) return;
     health_.Stop();
-    server_->Shutdown(std::chrono::system_clock::now() + kDrainTime);
+    Drain();
+    server_->Shutdown(std::chrono::system_clock::now() + kLastRepliesTime);
     inline_calls_->Stop();
     stopping_.Notify();
     housekeeper_.join();
   }
 
   absl::Status Listen() {
+    if (!options_.metrics_listen.empty()) RETURN_IF_ERROR(ServeMetrics());
     grpc::ServerBuilder builder;
     Configure(builder);
     builder.RegisterService(&service_);
     builder.RegisterService(&health_);
-    inline_calls_.emplace(service_, streams_, builder);
+    inline_calls_.emplace(service_, door_, streams_, builder);
     addresses_ = options_.listen;
     std::vector<int> ports(addresses_.size());
     for (size_t i = 0; i < addresses_.size(); ++i) {
-      builder.AddListeningPort(addresses_[i], grpc::InsecureServerCredentials(), &ports[i]);
-      if (const auto path = UnixSocketPath(addresses_[i])) {
+      const std::optional<std::string> path = UnixSocketPath(addresses_[i]);
+      builder.AddListeningPort(
+          addresses_[i], path ? grpc::InsecureServerCredentials() : security_.over_tcp, &ports[i]);
+      if (path) {
         RETURN_IF_ERROR(segments_.Listen(*path));
       } else {
-        ASSIGN_OR_RETURN(addresses_[i], CheckTcpAddress(addresses_[i], options_.insecure));
+        RETURN_IF_ERROR(security_.CheckReach(addresses_[i]));
+        ASSIGN_OR_RETURN(addresses_[i], HostOf(addresses_[i]));
       }
     }
     server_ = builder.BuildAndStart();
     for (size_t i = 0; i < addresses_.size(); ++i) {
       if (ports[i] == 0) {
         return Error(absl::StatusCode::kUnavailable, "cannot listen on ", Quote(options_.listen[i]),
-                     "; is it in use, or not this machine's?");
+                     "; is it in use, or not this machine's?",
+                     options_.security.tls_key.empty()
+                         ? ""
+                         : " Or is the key encrypted, or not the certificate's?");
       }
       if (!UnixSocketPath(addresses_[i])) addresses_[i] += Text(":", ports[i]);
     }
@@ -119,12 +118,32 @@ class GrpcServer final : public Server {
   }
 
   const std::vector<std::string>& addresses() const override { return addresses_; }
+  const std::string& metrics_address() const override { return metrics_address_; }
   absl::Status health() override { return engine_.device().health(); }
 
  private:
+  absl::Status ServeMetrics() {
+    RETURN_IF_ERROR(security_.CheckReach(options_.metrics_listen));
+    ASSIGN_OR_RETURN(const int port, metrics_.Listen(options_.metrics_listen, [this] {
+      return Metrics::State{door_.is_open() && health().ok(), engine_.usage()};
+    }));
+    metrics_address_ = Text(*HostOf(options_.metrics_listen), ":", port);
+    return absl::OkStatus();
+  }
+
+  void Drain() {
+    door_.CloseToPlans();
+    const Clock::time_point end = Clock::now() + absl::ToChronoMilliseconds(options_.drain_timeout);
+    while (streams_.any_open() || inline_calls_->any_open()) {
+      if (Clock::now() > end)
+        return Log(spdlog::level::warn, "cancelling the calls that outlasted --drain-timeout");
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+  }
+
   void KeepHouse() {
     while (!stopping_.WaitForNotificationWithTimeout(kHousekeepingPeriod)) {
-      store_.ReleaseExpired();
+      tenants_.ReleaseExpired();
       streams_.CancelStalled(options_.stall_timeout);
       streams_.ForgetTinyCalls();
       engine_.device().Trim();
@@ -132,13 +151,17 @@ class GrpcServer final : public Server {
   }
 
   const Options options_;
+  const Security security_;
   engine::Engine engine_;
-  Store store_;
+  Tenants tenants_;
+  Door door_;
+  Metrics metrics_;  // After all that a scrape reads.
   Segments segments_;
   Streams streams_;
   Service service_;
   Health health_;
   std::vector<std::string> addresses_;
+  std::string metrics_address_;
   std::optional<InlineCalls> inline_calls_;
   std::unique_ptr<grpc::Server> server_;
   absl::Notification stopping_;
@@ -153,7 +176,7 @@ absl::StatusOr<std::unique_ptr<engine::Device>> OpenDevice(const std::string& na
   if (name == "auto") {
     auto gpu = engine::OpenCuda(0, options);
     if (gpu.ok() || absl::IsInvalidArgument(gpu.status())) return gpu;
-    spdlog::info("using the CPU, since {}", Text(gpu.status().message()));
+    Log(spdlog::level::info, "using the CPU", {{"reason", Text(gpu.status().message())}});
     return engine::OpenCpu(options);
   }
   absl::string_view number = name;
@@ -172,7 +195,8 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(std::unique_ptr<engine::De
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     PrepareProcessForGrpc();
   });
-  auto server = std::make_unique<GrpcServer>(std::move(device), options);
+  ASSIGN_OR_RETURN(Security security, Security::Load(options.security));
+  auto server = std::make_unique<GrpcServer>(std::move(device), options, std::move(security));
   RETURN_IF_ERROR(server->Listen());
   return server;
 }

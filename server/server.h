@@ -14,14 +14,25 @@
 
 namespace riffle::server {
 
+struct SecurityOptions {
+  // Files' paths. TLS covers every TCP address, and tokens Unix sockets too.
+  std::string tls_cert;
+  std::string tls_key;
+  std::string tls_client_ca;
+  std::string tokens_file;
+  // Allows addresses that other machines can reach, without those.
+  bool insecure = false;
+};
+
 struct Options {
   // "HOST:PORT" or "unix:PATH". Port 0 picks a free one.
   std::vector<std::string> listen;
-  // Allows addresses that other machines can reach.
-  bool insecure = false;
+  std::string metrics_listen;
+  SecurityOptions security;
   int64_t cpu_below = 128 * kKiB;
   absl::Duration lease = absl::Seconds(60);
   absl::Duration stall_timeout = absl::Seconds(30);
+  absl::Duration drain_timeout = absl::Seconds(25);
 };
 
 // "cpu", "cuda", "cuda:N", or "auto" for the first GPU if it works and otherwise the CPU.
@@ -34,11 +45,12 @@ class Server {
   static absl::StatusOr<std::unique_ptr<Server>> Start(std::unique_ptr<engine::Device> device,
                                                        const Options& options);
 
-  // Gives the calls in flight a few seconds to finish.
+  // Refuses new plans, and gives those that it has accepted `drain_timeout` to finish.
   virtual ~Server() = default;
 
   // With the ports that were picked.
   virtual const std::vector<std::string>& addresses() const = 0;
+  virtual const std::string& metrics_address() const = 0;
 
   // Not OK once the device has failed for good.
   virtual absl::Status health() = 0;

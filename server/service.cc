@@ -1,7 +1,5 @@
 #include "server/service.h"
 
-#include <spdlog/spdlog.h>
-
 #include "proto/status.h"
 #include "server/call.h"
 #include "server/numbers.h"
@@ -16,41 +14,36 @@ constexpr uint64_t kNumberExpansion = 10;
 
 }  // namespace
 
-grpc::Status Reply(grpc::ServerContext& context, const absl::Status& status) {
-  if (status.ok()) return grpc::Status::OK;
-  const bool ours = absl::IsInternal(status) || absl::IsUnavailable(status);
-  spdlog::log(ours ? spdlog::level::err : spdlog::level::debug, "a call failed: {}",
-              status.ToString());
-  if (IsPermanent(status)) context.AddTrailingMetadata(kPermanent, "1");
-  return {static_cast<grpc::StatusCode>(status.code()), Text(status.message())};
-}
-
-Service::Service(engine::Engine& engine, Store& store, Streams& streams)
-    : engine_(engine), store_(store), streams_(streams) {
-  ServeFrames("RunStream", &Streams::RunStream);
-  ServeFrames("Join", &Streams::Join);
+Service::Service(engine::Engine& engine, Door& door, Metrics& metrics, Streams& streams)
+    : engine_(engine), door_(door), metrics_(metrics), streams_(streams) {
+  ServeFrames("RunStream", Door::Method::kRunStream, &Streams::RunStream);
+  ServeFrames("Join", Door::Method::kJoin, &Streams::Join);
 }
 
 // Replaces a generated handler by one that leaves messages unparsed, as generated code does for
 // its own streamed methods.
-void Service::ServeFrames(const std::string& method, StreamHandler handler) {
+void Service::ServeFrames(const std::string& name, Door::Method method, StreamHandler handler) {
   const auto* service = v1::RunRequest::descriptor()->file()->service(0);
   MarkMethodStreamed(
-      service->FindMethodByName(method)->index(),
+      service->FindMethodByName(name)->index(),
       new grpc::internal::BidiStreamingHandler<Streams, grpc::ByteBuffer, grpc::ByteBuffer>(
-          [handler](Streams* streams, grpc::ServerContext* context, FrameStream* stream) {
-            return Reply(*context, (streams->*handler)(*context, *stream));
+          [this, method, handler](Streams* streams, grpc::ServerContext* context,
+                                  FrameStream* stream) {
+            return door_.Pass(*context, method, [&](Tenant& tenant) {
+              return (streams->*handler)(tenant, *context, *stream);
+            });
           },
           &streams_));
 }
 
-absl::Status Service::RunInline(v1::RunRequest& request, bool only_if_tiny,
+absl::Status Service::RunInline(Tenant& tenant, v1::RunRequest& request, bool only_if_tiny,
                                 engine::Abandoned abandoned, v1::Result& result) {
   uint64_t max_bytes = kMaxInlineOutputBytes / (request.as_numbers() ? kNumberExpansion : 1);
   if (request.max_output_bytes() > 0) max_bytes = std::min(max_bytes, request.max_output_bytes());
   const engine::Terms terms{static_cast<int64_t>(max_bytes), only_if_tiny};
-  ASSIGN_OR_RETURN(const std::shared_ptr<Call> call,
-                   Call::Admit(engine_, store_, *request.mutable_plan(), terms, abandoned));
+  ASSIGN_OR_RETURN(
+      const std::shared_ptr<Call> call,
+      Call::Admit(engine_, metrics_, tenant, *request.mutable_plan(), terms, abandoned));
   if (only_if_tiny) streams_.NoteTinyCall();
   ASSIGN_OR_RETURN(result, call->Compute(abandoned));
 
@@ -72,41 +65,49 @@ absl::Status Service::RunInline(v1::RunRequest& request, bool only_if_tiny,
   return absl::OkStatus();
 }
 
-grpc::Status Service::Release(grpc::ServerContext* /*context*/, const v1::ReleaseRequest* request,
+grpc::Status Service::Release(grpc::ServerContext* context, const v1::ReleaseRequest* request,
                               v1::ReleaseResponse* response) {
-  uint32_t released = 0;
-  for (const v1::Resident& tensor : request->tensors()) released += store_.Release(tensor) ? 1 : 0;
-  response->set_released(released);
-  return grpc::Status::OK;
+  return door_.Pass(*context, Door::Method::kRelease, [&](Tenant& tenant) {
+    uint32_t released = 0;
+    for (const v1::Resident& tensor : request->tensors())
+      released += tenant.store.Release(tensor) ? 1 : 0;
+    response->set_released(released);
+    return absl::OkStatus();
+  });
 }
 
-grpc::Status Service::Renew(grpc::ServerContext* /*context*/, const v1::RenewRequest* request,
+grpc::Status Service::Renew(grpc::ServerContext* context, const v1::RenewRequest* request,
                             v1::RenewResponse* response) {
-  for (const std::string& handle : request->handles()) store_.Renew(handle);
-  response->set_lease_seconds(store_.lease_seconds());
-  return grpc::Status::OK;
+  return door_.Pass(*context, Door::Method::kRenew, [&](Tenant& tenant) {
+    for (const std::string& handle : request->handles()) tenant.store.Renew(handle);
+    response->set_lease_seconds(tenant.store.lease_seconds());
+    return absl::OkStatus();
+  });
 }
 
 grpc::Status Service::List(grpc::ServerContext* context, const v1::ListRequest* request,
                            v1::ListResponse* response) {
-  absl::StatusOr<v1::ListResponse> listed = store_.List(request->name());
-  if (listed.ok()) response->Swap(&*listed);
-  return Reply(*context, listed.status());
+  return door_.Pass(*context, Door::Method::kList, [&](Tenant& tenant) -> absl::Status {
+    ASSIGN_OR_RETURN(*response, tenant.store.List(request->name()));
+    return absl::OkStatus();
+  });
 }
 
-grpc::Status Service::Info(grpc::ServerContext* /*context*/, const v1::InfoRequest* /*request*/,
+grpc::Status Service::Info(grpc::ServerContext* context, const v1::InfoRequest* /*request*/,
                            v1::InfoResponse* response) {
-  const engine::Budget::Usage usage = engine_.usage();
-  response->set_version(RIFFLE_VERSION);
-  response->set_instance_id(store_.instance_id());
-  response->set_device(engine_.device().info().id);
-  response->set_device_name(engine_.device().info().name);
-  response->set_memory_limit(usage.limit);
-  response->set_memory_used(usage.used);
-  response->set_memory_resident(usage.resident);
-  response->set_resident_tensors(store_.size());
-  response->set_lease_seconds(store_.lease_seconds());
-  return grpc::Status::OK;
+  return door_.Pass(*context, Door::Method::kInfo, [&](Tenant& tenant) {
+    const engine::Budget::Usage usage = tenant.quota ? tenant.quota->usage() : engine_.usage();
+    response->set_version(RIFFLE_VERSION);
+    response->set_instance_id(tenant.store.instance_id());
+    response->set_device(engine_.device().info().id);
+    response->set_device_name(engine_.device().info().name);
+    response->set_memory_limit(usage.limit);
+    response->set_memory_used(usage.used);
+    response->set_memory_resident(usage.resident);
+    response->set_resident_tensors(tenant.store.size());
+    response->set_lease_seconds(tenant.store.lease_seconds());
+    return absl::OkStatus();
+  });
 }
 
 }  // namespace riffle::server

@@ -5,22 +5,19 @@
 
 #include "engine/engine.h"
 #include "riffle/v1/service.grpc.pb.h"
-#include "server/store.h"
+#include "server/door.h"
 #include "server/streams.h"
 
 namespace riffle::server {
 
-// Logs a failure, and gives it the form in which it travels.
-grpc::Status Reply(grpc::ServerContext& context, const absl::Status& status);
-
 class Service final : public v1::RiffleService::WithAsyncMethod_Run<v1::RiffleService::Service> {
  public:
-  Service(engine::Engine& engine, Store& store, Streams& streams);
+  Service(engine::Engine& engine, Door& door, Metrics& metrics, Streams& streams);
 
   // The work of `Run`, which InlineCalls receives and answers. `only_if_tiny` is as in
   // engine::Terms.
-  absl::Status RunInline(v1::RunRequest& request, bool only_if_tiny, engine::Abandoned abandoned,
-                         v1::Result& result);
+  absl::Status RunInline(Tenant& tenant, v1::RunRequest& request, bool only_if_tiny,
+                         engine::Abandoned abandoned, v1::Result& result);
 
   grpc::Status Release(grpc::ServerContext* context, const v1::ReleaseRequest* request,
                        v1::ReleaseResponse* response) override;
@@ -32,12 +29,13 @@ class Service final : public v1::RiffleService::WithAsyncMethod_Run<v1::RiffleSe
                     v1::InfoResponse* response) override;
 
  private:
-  using StreamHandler = absl::Status (Streams::*)(grpc::ServerContext&, FrameStream&);
+  using StreamHandler = absl::Status (Streams::*)(Tenant&, grpc::ServerContext&, FrameStream&);
 
-  void ServeFrames(const std::string& method, StreamHandler handler);
+  void ServeFrames(const std::string& name, Door::Method method, StreamHandler handler);
 
   engine::Engine& engine_;
-  Store& store_;
+  Door& door_;
+  Metrics& metrics_;
   Streams& streams_;
 };
 

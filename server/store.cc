@@ -17,8 +17,6 @@ constexpr int64_t kMaxTensors = 1 << 20;
 
 }  // namespace
 
-Store::Store(absl::Duration lease) : lease_(lease), instance_id_(RandomHex(8)) {}
-
 int64_t Store::size() const {
   const absl::MutexLock lock(&mutex_);
   return std::ssize(by_handle_);

@@ -19,7 +19,13 @@ namespace riffle::server {
 // Thread-safe.
 class Store {
  public:
-  explicit Store(absl::Duration lease);
+  struct Options {
+    absl::Duration lease;
+    std::string instance_id;
+  };
+
+  explicit Store(const Options& options)
+      : lease_(options.lease), instance_id_(options.instance_id) {}
 
   const std::string& instance_id() const { return instance_id_; }
   double lease_seconds() const { return absl::ToDoubleSeconds(lease_); }

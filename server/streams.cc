@@ -1,13 +1,12 @@
 #include "server/streams.h"
 
-#include <spdlog/spdlog.h>
-
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
 #include "proto/frame.h"
 #include "proto/host_memory.h"
 #include "proto/status.h"
+#include "server/log.h"
 
 namespace riffle::server {
 namespace {
@@ -96,7 +95,7 @@ class Streams::Lane {
   bool CancelIfIdleSince(Clock::time_point time) {
     if (waiting_since_.load() > time || (call_ != nullptr && call_->last_progress() > time))
       return false;
-    spdlog::warn("cancelled a stalled transfer with {}", Escape(context_.peer()));
+    Log(spdlog::level::warn, "cancelled a stalled transfer", {{"peer", context_.peer()}});
     waiting_since_ = kNotWaiting;
     context_.TryCancel();
     return true;
@@ -128,14 +127,14 @@ class Streams::Lane {
   std::atomic<Clock::time_point> waiting_since_ = kNotWaiting;
 };
 
-absl::Status Streams::RunStream(grpc::ServerContext& context, FrameStream& stream) {
+absl::Status Streams::RunStream(Tenant& tenant, grpc::ServerContext& context, FrameStream& stream) {
   Lane lane(*this, context, stream);
   v1::RunStreamRequest request;
   RETURN_IF_ERROR(lane.Receive(request));
   if (!request.has_plan()) return Expected("plan");
-  ASSIGN_OR_RETURN(
-      const std::shared_ptr<Call> call,
-      Call::Admit(engine_, store_, *request.mutable_plan(), {}, [&] { return lane.abandoned(); }));
+  ASSIGN_OR_RETURN(const std::shared_ptr<Call> call,
+                   Call::Admit(engine_, metrics_, tenant, *request.mutable_plan(), {},
+                               [&] { return lane.abandoned(); }));
   const std::string id = RandomHex(16);
   {
     const absl::MutexLock lock(&mutex_);
@@ -174,12 +173,12 @@ absl::Status Streams::Carry(Lane& lane, const std::string& call_id) {
   return lane.SendOutputs();
 }
 
-absl::Status Streams::Join(grpc::ServerContext& context, FrameStream& stream) {
+absl::Status Streams::Join(Tenant& tenant, grpc::ServerContext& context, FrameStream& stream) {
   Lane lane(*this, context, stream);
   v1::JoinRequest request;
   RETURN_IF_ERROR(lane.Receive(request));
   if (!request.has_ticket()) return Expected("ticket");
-  RETURN_IF_ERROR(AdmitJoin(lane, request.ticket().call_id()));
+  RETURN_IF_ERROR(AdmitJoin(tenant, lane, request.ticket().call_id()));
   v1::JoinResponse joined;
   joined.mutable_joined();
   RETURN_IF_ERROR(lane.Send(joined));
@@ -189,11 +188,12 @@ absl::Status Streams::Join(grpc::ServerContext& context, FrameStream& stream) {
   return request.has_ticket() ? Expected("chunk") : absl::OkStatus();
 }
 
-absl::Status Streams::AdmitJoin(Lane& lane, const std::string& call_id) {
+absl::Status Streams::AdmitJoin(const Tenant& tenant, Lane& lane, const std::string& call_id) {
   constexpr int kSteadyTinyCalls = 50;
   const absl::MutexLock lock(&mutex_);
   const auto found = calls_.find(call_id);
-  if (found == calls_.end()) return absl::NotFoundError("this server has no such call");
+  if (found == calls_.end() || &found->second->tenant() != &tenant)
+    return absl::NotFoundError("this server has no such call");
   int cores = lane.cores();
   for (const Lane* other : lanes_) cores += other->call() == nullptr ? 0 : other->cores();
   if (tiny_calls_ + earlier_tiny_calls_ >= kSteadyTinyCalls && cores > UsableCores() / 2) {

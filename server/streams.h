@@ -17,7 +17,6 @@
 #include "engine/engine.h"
 #include "server/call.h"
 #include "server/segments.h"
-#include "server/store.h"
 
 namespace riffle::server {
 
@@ -26,11 +25,11 @@ using FrameStream = grpc::ServerReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>
 // Thread-safe.
 class Streams {
  public:
-  Streams(engine::Engine& engine, Store& store, const Segments& segments)
-      : engine_(engine), store_(store), segments_(segments) {}
+  Streams(engine::Engine& engine, Metrics& metrics, const Segments& segments)
+      : engine_(engine), metrics_(metrics), segments_(segments) {}
 
-  absl::Status RunStream(grpc::ServerContext& context, FrameStream& stream);
-  absl::Status Join(grpc::ServerContext& context, FrameStream& stream);
+  absl::Status RunStream(Tenant& tenant, grpc::ServerContext& context, FrameStream& stream);
+  absl::Status Join(Tenant& tenant, grpc::ServerContext& context, FrameStream& stream);
 
   bool any_open() const;
 
@@ -46,10 +45,10 @@ class Streams {
   class Lane;
 
   absl::Status Carry(Lane& lane, const std::string& call_id);
-  absl::Status AdmitJoin(Lane& lane, const std::string& call_id);
+  absl::Status AdmitJoin(const Tenant& tenant, Lane& lane, const std::string& call_id);
 
   engine::Engine& engine_;
-  Store& store_;
+  Metrics& metrics_;
   const Segments& segments_;
   std::atomic<int> tiny_calls_ = 0;
   std::atomic<int> earlier_tiny_calls_ = 0;

@@ -1,7 +1,7 @@
 find_package(GTest CONFIG REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
 
-file(GLOB test_sources CONFIGURE_DEPENDS support/*.cc unit/*.cc conformance/*.cc e2e/*.cc)
+file(GLOB test_sources CONFIGURE_DEPENDS support/*.cc unit/*.cc conformance/*.cc e2e/*.cc faults/*.cc)
 add_executable(riffle-tests ${test_sources})
 target_link_libraries(riffle-tests PRIVATE riffle::client riffle_serving GTest::gmock rapidcheck)
 add_test(NAME riffle-tests COMMAND riffle-tests)
@@ -27,13 +27,17 @@ add_custom_target(riffle_python_stubs ALL DEPENDS ${stubs_dir}/riffle/v1/service
 if(RIFFLE_CUDA)
   # Slow to compile, so only the benchmark and the bundle ask for it.
   add_library(cub_peer MODULE EXCLUDE_FROM_ALL bench/cub_peer.cu)
-  target_link_libraries(cub_peer PRIVATE riffle_flags)
-  set_target_properties(cub_peer PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  add_library(illegal_address MODULE faults/illegal_address.cu)
+  foreach(module cub_peer illegal_address)
+    target_link_libraries(${module} PRIVATE riffle_flags)
+    set_target_properties(${module} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  endforeach()
 else()
   add_custom_target(cub_peer)
 endif()
 
-# It links only with the preset `fuzz`.
-add_executable(riffle-fuzz EXCLUDE_FROM_ALL fuzz/readers.cc)
-target_link_libraries(riffle-fuzz PRIVATE riffle_formats)
-target_link_options(riffle-fuzz PRIVATE -fsanitize=fuzzer)
+# These link only with the preset `fuzz`.
+add_executable(fuzz-readers EXCLUDE_FROM_ALL fuzz/readers.cc)
+target_link_libraries(fuzz-readers PRIVATE riffle_formats -fsanitize=fuzzer)
+add_executable(fuzz-plans EXCLUDE_FROM_ALL fuzz/plans.cc)
+target_link_libraries(fuzz-plans PRIVATE riffle_serving -fsanitize=fuzzer)

@@ -59,8 +59,10 @@ absl::StatusOr<Client> Invocation::NamedServer(std::string_view what) {
 absl::StatusOr<Client> Invocation::AnyServer(const std::string& device) {
   if (client_) return *client_;
   const StartOptions start{.device = flags_.device.empty() ? device : flags_.device};
+  ConnectOptions connect;
+  if (!flags_.ca_file.empty()) connect.credentials.ca_file = flags_.ca_file;
   ASSIGN_OR_RETURN(const Client client,
-                   flags_.server.empty() ? Start(start) : Connect(flags_.server));
+                   flags_.server.empty() ? Start(start) : Connect(flags_.server, connect));
   return client_.emplace(client.With(Options()));
 }
 

@@ -17,6 +17,7 @@ namespace riffle::cli {
 
 struct CommonFlags {
   std::string server;
+  std::string ca_file;
   std::string device;  // For a private server.
   std::optional<double> timeout_seconds;
   bool timing = false;

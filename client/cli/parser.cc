@@ -81,6 +81,8 @@ void Parser::AddCommonFlags(CLI::App* command) {
   Flags flags(command);
   flags.Text("--server", common_.server,
              "HOST:PORT or unix:PATH; by default $RIFFLE_SERVER, or else a private server");
+  flags.Text("--ca-file", common_.ca_file,
+             "The authority behind the server's TLS certificate. A token goes in $RIFFLE_TOKEN");
   flags.Text("--device", common_.device, "For a private server: auto, cpu, cuda or cuda:N");
   command
       ->add_option("--timeout", common_.timeout_seconds,

@@ -2,6 +2,7 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -208,11 +209,14 @@ void DefineClient(nb::module_& module) {
 
   module.def(
       "connect",
-      [](const std::string& address, std::optional<int> max_connections, bool share_memory) {
-        return Unwrap(
-            Connect(address, {.max_connections = max_connections, .share_memory = share_memory}));
+      [](const std::string& address, std::optional<int> max_connections, bool share_memory,
+         const std::array<std::optional<std::string>, 4>& secrets, std::optional<bool> tls) {
+        const auto& [token, ca_file, cert_file, key_file] = secrets;
+        return Unwrap(Connect(address, {.credentials = {token, ca_file, cert_file, key_file, tls},
+                                        .max_connections = max_connections,
+                                        .share_memory = share_memory}));
       },
-      nb::arg(), nb::arg().none(), nb::arg());
+      nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none());
   module.def(
       "start", [](std::string device, std::vector<std::string> arguments, std::string server_path) {
         const StartOptions options{std::move(device), std::move(arguments), std::move(server_path)};

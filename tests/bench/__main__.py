@@ -9,7 +9,7 @@ from pathlib import Path
 import riffle
 from support import Server
 
-from . import cpu, tables, wire
+from . import cpu, protections, tables, wire
 from .report import Report
 
 
@@ -40,6 +40,7 @@ def main():
             print("(the kernel rows and the GPU peers need a GPU and PyTorch)")
         wire.run(report, server, has_gpu)
         tables.run_frames(report, client, has_gpu)
+    protections.run(report)
     cpu.run(report)
     tables.run_commands(report)
     report.save(arguments.json)

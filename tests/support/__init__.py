@@ -1,5 +1,7 @@
 """What the Python tests and the benchmark share: the programs, and a server to talk to."""
 
+import contextlib
+import http.client
 import os
 import re
 import shutil
@@ -26,8 +28,10 @@ class Server:
 
     def __init__(self, device=DEVICE, **flags):
         self._folder = tempfile.mkdtemp(prefix="riffle-test-")
+        flags = {"log_level": "error", **flags}
+        self._has_metrics = "metrics_listen" in flags
         self._flags = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
-        self._flags += [f"--device={device}", "--log-level=error"]
+        self._flags += [f"--device={device}"]
         self.socket_path = f"{self._folder}/socket"
         self.unix = f"unix:{self.socket_path}"
         self.tcp = "127.0.0.1:0"
@@ -40,6 +44,18 @@ class Server:
         line = self.process.stdout.readline()
         assert line.startswith("listening on "), "the server did not start"
         self.tcp = line.split()[-1]
+        if self._has_metrics:
+            self.process.stdout.readline()
+            self._metrics_address = self.process.stdout.readline().split()[-1]
+
+    def scrape(self):
+        with contextlib.closing(http.client.HTTPConnection(self._metrics_address)) as connection:
+            connection.request("GET", "/metrics")
+            return connection.getresponse().read().decode()
+
+    def metrics(self):
+        lines = (line.split() for line in self.scrape().splitlines() if line.startswith("riffle_"))
+        return {name: float(value) for name, value in lines}
 
     def freeze(self):
         """Waits for the stop: until then the server's threads can still answer a short call."""
@@ -51,7 +67,8 @@ class Server:
 
     def kill(self):
         self.process.kill()
-        self.process.communicate()
+        self.process.wait()
+        self.process.stdout.close()
 
     def __enter__(self):
         return self

@@ -30,10 +30,11 @@ def echo_plan(size, **output):
 class Stream:
     """A streaming call, one message at a time."""
 
-    def __init__(self, method, request_type):
+    def __init__(self, method, request_type, token=None):
         self._requests = queue.SimpleQueue()
         self._request_type = request_type
-        self.responses = method(iter(self._requests.get, None), timeout=60)
+        metadata = token and [("authorization", f"Bearer {token}")]
+        self.responses = method(iter(self._requests.get, None), timeout=60, metadata=metadata)
 
     def send(self, **message):
         self._requests.put(self._request_type(**message))

@@ -47,7 +47,19 @@ struct CallOptions {
 };
 
 // The defaults suit every size; these are for tests and measurements.
+// Each that is not given comes from the environment: $RIFFLE_TOKEN, $RIFFLE_CA_FILE and so on.
+struct Credentials {
+  std::optional<std::string> token;
+  // In PEM: the authority that vouches for the server, and the client's own certificate and key.
+  std::optional<std::string> ca_file;
+  std::optional<std::string> cert_file;
+  std::optional<std::string> key_file;
+  // By default, TCP has TLS if any of those files is named, or if a token would leave this host.
+  std::optional<bool> tls;
+};
+
 struct ConnectOptions {
+  Credentials credentials;
   // Inputs up to this many bytes in all, and outputs up to three times that, travel in one message.
   int64_t inline_bytes = 1 << 20;
   // A transfer takes another connection for each so many bytes, up to `max_connections`, which by

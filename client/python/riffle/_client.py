@@ -187,6 +187,11 @@ def connect(
     address: str | None = None,
     *,
     timeout: float | None = None,
+    token: str | None = None,
+    ca_file: str | os.PathLike[str] | None = None,
+    cert_file: str | os.PathLike[str] | None = None,
+    key_file: str | os.PathLike[str] | None = None,
+    tls: bool | None = None,
     max_connections: int | None = None,
     share_memory: bool = True,
 ) -> Client:
@@ -195,12 +200,19 @@ def connect(
     With no address it is that in $RIFFLE_SERVER or, if there is none, a private server's. `timeout`
     is in seconds, for each call. Large transfers spread over up to `max_connections`, and on the
     same host go through shared memory; the defaults suit every size.
+
+    `token` and the PEM files default to $RIFFLE_TOKEN, $RIFFLE_CA_FILE and so on. TCP has TLS if
+    any file is named, or if a token would leave this host; `tls` decides that outright.
     """
     if address is None:
         address = os.environ.get("RIFFLE_SERVER") or None
     if address is None:
         return start(timeout=timeout)
-    return Client(Endpoint(address, max_connections, share_memory).open(check.timeout(timeout)))
+    if not isinstance(token, str | None):
+        raise InvalidArgument(f"token is of type {type(token).__name__}; it must be a str")
+    files = (path and os.path.abspath(path) for path in (ca_file, cert_file, key_file))
+    endpoint = Endpoint(address, max_connections, share_memory, (token, *files), tls)
+    return Client(endpoint.open(check.timeout(timeout)))
 
 
 def start(

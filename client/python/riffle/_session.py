@@ -53,9 +53,14 @@ class Endpoint:
     address: str
     max_connections: int | None = None
     share_memory: bool = True
+    # The token, and the files of the authority, the certificate and its key.
+    secrets: tuple[str | None, ...] = dataclasses.field(default=(None,) * 4, repr=False)
+    tls: bool | None = None
 
     def open(self, timeout: float | None) -> "Session":
-        native = _native.connect(self.address, self.max_connections, self.share_memory)
+        native = _native.connect(
+            self.address, self.max_connections, self.share_memory, self.secrets, self.tls
+        )
         return Session(native, self, timeout)
 
 
