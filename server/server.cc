@@ -2,6 +2,7 @@
 
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
+#include <malloc.h>
 
 #include <mutex>
 #include <thread>
@@ -26,6 +27,7 @@ constexpr int kMaxThreads = 2048;
 constexpr int kMaxStreamsOnAConnection = 128;
 constexpr int64_t kTransportMemory = 2 * kGiB;
 constexpr absl::Duration kHousekeepingPeriod = absl::Milliseconds(200);
+constexpr int kPeriodsBetweenTrims = 50;
 constexpr int kMaxConnections = 16384;
 constexpr int kIdleConnectionMs = 600'000;
 // For the last replies to leave. gRPC would wait longer for an idle client to see the goodbye.
@@ -142,11 +144,14 @@ class GrpcServer final : public Server {
   }
 
   void KeepHouse() {
-    while (!stopping_.WaitForNotificationWithTimeout(kHousekeepingPeriod)) {
+    for (int64_t period = 1; !stopping_.WaitForNotificationWithTimeout(kHousekeepingPeriod);
+         ++period) {
       tenants_.ReleaseExpired();
       streams_.CancelStalled(options_.stall_timeout);
       streams_.ForgetTinyCalls();
       engine_.device().Trim();
+      // Each of malloc's many arenas would keep all the buffers that gRPC ever had in it at once.
+      if (period % kPeriodsBetweenTrims == 0) malloc_trim(0);
     }
   }
 

@@ -162,9 +162,10 @@ def test_memory_stays_flat():
         mixed = [job for length in (100, 10**5, 3 * 10**6) for job in jobs(length)]
         held = []
         with running(clients, mixed) as counts:
-            for _ in range(30):
-                time.sleep(SECONDS / 30)
+            for end in time.monotonic() + np.linspace(0, SECONDS, 300):
+                time.sleep(max(end - time.monotonic(), 0))
                 held.append(held_mib(server))
-        print(f"{sum(counts)} answers; MiB on the host and the GPU: {held[::3]}")
-        assert all(np.median(held[20:], 0) <= 1.05 * np.median(held[10:20], 0) + 16)
+        thirds = np.median(np.reshape(held, (3, -1, 2)), axis=1)
+        print(f"{sum(counts)} answers; MiB on the host and the GPU, by thirds: {thirds.tolist()}")
+        assert all(thirds[2] <= 1.05 * thirds[1] + 16)
         assert eventually(lambda: clients[0].info().memory_used == 0)
