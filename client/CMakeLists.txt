@@ -6,6 +6,9 @@ add_library(riffle_client_code STATIC ${client_sources})
 target_include_directories(riffle_client_code PUBLIC include)
 target_link_libraries(riffle_client_code PUBLIC riffle_columns riffle_wire)
 
+# Its loops over whole columns are left to the compiler to vectorise.
+set_source_files_properties(tables/keys.cc PROPERTIES COMPILE_OPTIONS -O3)
+
 add_library(riffle_client INTERFACE)
 target_link_libraries(riffle_client INTERFACE riffle_client_code riffle_wire gRPC::grpc++)
 add_library(riffle::client ALIAS riffle_client)

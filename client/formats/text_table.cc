@@ -76,6 +76,12 @@ Chunk ParseChunk(const Dialect& dialect, std::span<const Field> fields, const Re
   for (const Field& field : fields) wanted[field.request.place] = true;
   RecordReader reader(dialect.source, wanted);
   Chunk chunk{begin, begin, {}, std::vector<Cells>(fields.size())};
+  // Pages that are never touched cost nothing, while growing would touch them all twice.
+  const size_t most_rows = (limit - std::min(begin, limit)) / std::max(wanted.size(), size_t{8});
+  chunk.spans.reserve(most_rows);
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (fields[i].reading != Reading::kText) chunk.columns[i].bits.reserve(most_rows);
+  }
   while (chunk.end < std::min(limit, dialect.source.text.size())) {
     const size_t offset = chunk.end;
     chunk.flaw = reader.Read(chunk.end);

@@ -48,7 +48,8 @@ def test_alerts_use_metrics_that_exist():
     with Server(metrics_listen="127.0.0.1:0") as server:
         text = server.scrape()
     used = set(re.findall(r"riffle_\w+", (ROOT / "deploy/prometheus/alerts.yml").read_text()))
-    assert used and used <= set(re.findall(r"^\w+", text, re.MULTILINE))
+    assert used
+    assert used <= set(re.findall(r"^\w+", text, re.MULTILINE))
     if shutil.which("promtool"):
         ours = [line for line in text.splitlines() if "riffle_" in line]
         subprocess.run(

@@ -36,7 +36,7 @@ void Echo(engine::Engine& engine, Metrics& metrics, Tenant& tenant, char fill) {
   for (auto& upload : uploads) EXPECT_TRUE(upload.get().ok());
   EXPECT_TRUE(call->Compute(never).ok());
   // As the watchdog might.
-  const auto closing = std::async(std::launch::async, [&] { call->Close(absl::CancelledError()); });
+  const std::jthread closing([&] { call->Close(absl::CancelledError()); });
   if (const auto chunk = call->TakeChunk(); chunk.ok()) {
     EXPECT_EQ(std::ranges::count((*chunk)->data.bytes, static_cast<std::byte>(fill)),
               kParts * kPartBytes);

@@ -210,7 +210,7 @@ def connect(
         return start(timeout=timeout)
     if not isinstance(token, str | None):
         raise InvalidArgument(f"token is of type {type(token).__name__}; it must be a str")
-    files = (path and os.path.abspath(path) for path in (ca_file, cert_file, key_file))
+    files = (os.path.abspath(path) if path else None for path in (ca_file, cert_file, key_file))
     endpoint = Endpoint(address, max_connections, share_memory, (token, *files), tls)
     return Client(endpoint.open(check.timeout(timeout)))
 
