@@ -31,8 +31,7 @@ files engine/cuda/absent.cc | tidy -- "${includes[@]}"
 if grep -qx 'RIFFLE_CUDA:BOOL=ON' build/CMakeCache.txt; then
   toolkit=$(sed -n 's|^CMAKE_CUDA_COMPILER:.*=\(.*\)/bin/nvcc$|\1|p' build/CMakeCache.txt)
   files 'engine/cuda/*.cc' ':!engine/cuda/absent.cc' | tidy -p build
-  # Clang's CUDA headers lack __stcs, and __stwt has its signature.
-  files '*.cu' | tidy -- "${includes[@]}" -D__stcs=__stwt -x cuda --cuda-path="$toolkit" --cuda-host-only \
+  files '*.cu' | tidy -- "${includes[@]}" -include scripts/clang_cuda.h -x cuda --cuda-path="$toolkit" --cuda-host-only \
     -nocudalib -Wno-unknown-cuda-version -isystem "$toolkit/include/cccl"
 fi
 echo "lint passed"
