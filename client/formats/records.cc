@@ -61,7 +61,8 @@ std::optional<Flaw> RecordReader::Read(size_t& offset) {
   if (!has_ended_ || (lines > 1 && !HasStrictQuotes()))
     return Flaw{start,
                 " has a quote that is not closed; a quote inside a quoted cell must be doubled"};
-  if (has_stray_break_)
+  // Unless libcsv is between rows, the line went on after the break that ended the record.
+  if (has_stray_break_ || parser_.pstate != 0)
     return Flaw{start, " has a line break of another kind inside it; put that cell in quotes"};
   return std::nullopt;
 }

@@ -72,6 +72,11 @@ def test_files_as_people_save_them(text):
     assert column(output, "product") == BY_REGION_AND_REVENUE
 
 
+@pytest.mark.parametrize("rest", ['"open\n3,4\n', "lost"])
+def test_text_after_a_stray_line_break_is_not_dropped(rest):
+    assert "line 3 has a line break" in on(f"a,b\n1,2\n2,3\r{rest}", "sort --by a", status=2)
+
+
 def test_a_row_of_totals_is_not_taken_for_data():
     text = "item,n\npen,2\nink,3\nTotal,5\n,\n"
     assert 'line 4, "Total,5", looks like a total' in on(text, "topk -k 1 --by n", status=2)
