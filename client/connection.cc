@@ -83,11 +83,19 @@ absl::Status Connection::Retry(const CallOptions& options,
       return absl::CancelledError("the call was cancelled");
     return CheckOpen();
   });
+  const Clock::time_point start = Clock::now();
   std::optional<Clock::time_point> first_failure;
+  absl::Status last_failure;
   int device_faults = 0;
   for (Clock::duration back_off = kFirstBackOff;;
        back_off = std::min<Clock::duration>(2 * back_off, kLongestBackOff)) {
+    const Clock::time_point attempt_start = Clock::now();
     const absl::Status status = attempt(patience);
+    // A timeout is blamed on what took most of it: the earlier failures, or this attempt.
+    if (absl::IsDeadlineExceeded(status) && first_failure &&
+        attempt_start - start > Clock::now() - attempt_start) {
+      return WithAddress(last_failure);
+    }
     if (absl::IsUnavailable(status)) {
       small_channels_.Reset();
       bulk_channels_.Reset();
@@ -101,6 +109,7 @@ absl::Status Connection::Retry(const CallOptions& options,
     // A plan that may have crashed one GPU must not go on to crash a fleet.
     if (IsPermanent(status) && ++device_faults > 1) return WithAddress(status);
     if (!first_failure) first_failure = Clock::now();
+    last_failure = status;
     // Nobody restarts a private server.
     const seconds retry_time =
         ever_reached_ && !is_private_ ? kRetryTime : kRetryTimeIfNeverReached;

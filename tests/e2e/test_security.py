@@ -71,7 +71,7 @@ def test_every_method_needs_a_token(as_tenant, secured, token, cause):
 def test_a_server_that_is_not_vouched_for_gets_nothing(secured, tmp_path):
     for options in ({"ca_file": Authority(tmp_path).file}, {"tls": True}, {}):
         with pytest.raises(riffle.Unavailable):
-            riffle.connect(secured.tcp, token=ADS, timeout=0.5, **options).info()
+            riffle.connect(secured.tcp, token=ADS, **options).info()
 
 
 def test_tenants_have_their_own_tensors(as_tenant, secured):
@@ -132,7 +132,7 @@ def test_each_certificate_is_a_tenant(authority, tmp_path):
         assert holding(*authority.issue("one")).tensor("x").numpy() == [1]
         for files in ((), Authority(tmp_path).issue("one")):
             with pytest.raises(riffle.Unavailable):
-                holding(*files, timeout=0.5).list()
+                holding(*files).list()
 
 
 def test_credentials_come_from_the_environment_and_survive_pickling(

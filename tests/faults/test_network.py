@@ -61,7 +61,7 @@ def test_a_cut_link_frees_the_memory_and_the_call_ends_well_once_it_is_back(name
         # A token does not leave the host in the clear unless that is asked for.
         assert riffle.connect("10.0.0.1:7433", token="t" * 16, tls=False).sort([1]) == [1]
         try:
-            riffle.connect("10.0.0.1:7433", token="t" * 16, timeout=0.5).sort([1])
+            riffle.connect("10.0.0.1:7433", token="t" * 16).sort([1])
         except riffle.Unavailable:
             print("refused")
     """

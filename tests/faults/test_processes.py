@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import contextlib
+import select
 import socket
 import subprocess
 import threading
@@ -22,6 +23,24 @@ def test_no_server(tmp_path):
         with pytest.raises(riffle.Unavailable, match=f"{address} is unavailable") as raised:
             riffle.connect(address, timeout=timeout).topk([1], 1)
         assert raised.value.retryable
+
+
+@pytest.mark.parametrize(
+    ("refusing", "error"), [(2.4, riffle.Unavailable), (0.05, riffle.DeadlineExceeded)]
+)
+def test_a_timeout_is_blamed_on_what_took_most_of_it(refusing, error):
+    """The peer hangs up on every connection for a while, and then answers none."""
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        concurrent.futures.ThreadPoolExecutor(1) as pool,
+    ):
+        r = riffle.connect(f"127.0.0.1:{listener.getsockname()[1]}", timeout=3)
+        call = pool.submit(r.info)
+        listener.accept()[0].close()
+        until = time.monotonic() + refusing
+        while select.select([listener], [], [], max(until - time.monotonic(), 0))[0]:
+            listener.accept()[0].close()
+        assert isinstance(call.exception(), error)
 
 
 @TRANSPORTS
