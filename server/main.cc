@@ -1,5 +1,6 @@
 // riffle-server: flags, signals and the life of the process.
 
+#include <malloc.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,6 +20,7 @@ namespace riffle::server {
 namespace {
 
 constexpr int kUsageError = 2;
+constexpr int kMallocArenas = 4;
 
 struct Flags {
   Options server{.listen = {kDefaultAddress}};
@@ -106,6 +108,9 @@ sigset_t PrepareProcess() {
   pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
   umask(S_IRWXG | S_IRWXO);  // A Unix socket is its owner's alone.
+  // gRPC reads on whichever thread is awake. By default each has an arena of its own, whose top
+  // keeps up to 62 MiB of spent buffers that not even malloc_trim gives back.
+  mallopt(M_ARENA_MAX, kMallocArenas);
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);

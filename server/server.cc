@@ -150,7 +150,7 @@ class GrpcServer final : public Server {
       streams_.CancelStalled(options_.stall_timeout);
       streams_.ForgetTinyCalls();
       engine_.device().Trim();
-      // Each of malloc's many arenas would keep all the buffers that gRPC ever had in it at once.
+      // Or malloc would keep all the buffers that gRPC ever had at once.
       if (period % kPeriodsBetweenTrims == 0) malloc_trim(0);
     }
   }

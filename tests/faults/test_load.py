@@ -155,6 +155,16 @@ def held_mib(server):
     return int(re.search(r"VmRSS:\s*(\d+)", status)[1]) // 1024, int(on_gpu)
 
 
+def test_the_buffers_of_many_connections_go_back_to_the_system(monkeypatch):
+    monkeypatch.setenv("MALLOC_ARENA_MAX", "128")  # As on 16 cores.
+    x = np.arange(3 * 10**6)
+    with Server(device="cpu") as server:
+        clients = [riffle.connect(server.tcp, max_connections=8) for _ in range(8)]
+        with running(clients, [(lambda r: r.take(x, [5]), [5])]) as counts:
+            assert eventually(lambda: sum(counts) > 500, 120)
+        assert eventually(lambda: held_mib(server)[0] < 500, 30)
+
+
 @pytest.mark.skipif(SECONDS < 60, reason="memory takes a while to settle")
 def test_memory_stays_flat():
     with Server(memory_limit="1GiB") as server:
