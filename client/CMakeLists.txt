@@ -3,7 +3,6 @@ add_subdirectory(formats)
 # Everything but the choice of how gRPC is linked.
 file(GLOB client_sources CONFIGURE_DEPENDS *.cc tables/*.cc)
 add_library(riffle_client_code STATIC ${client_sources})
-target_include_directories(riffle_client_code PUBLIC include)
 target_link_libraries(riffle_client_code PUBLIC riffle_columns riffle_wire)
 
 # Its loops over whole columns are left to the compiler to vectorise.

@@ -108,6 +108,7 @@ absl::Status Connection::Retry(const CallOptions& options,
     }
     // A plan that may have crashed one GPU must not go on to crash a fleet.
     if (IsPermanent(status) && ++device_faults > 1) return WithAddress(status);
+    if (!options.retry) return WithAddress(status);
     if (!first_failure) first_failure = Clock::now();
     last_failure = status;
     // Nobody restarts a private server.

@@ -23,10 +23,11 @@ class PlanCall {
   absl::StatusOr<std::vector<Tensor>> Run() {
     const Clock::time_point start = Clock::now();
     // Progress is reported as often as cancellation is asked about, and on the same thread.
-    const CallOptions watched{.timeout = options_.timeout, .cancelled = [this] {
-                                ReportProgress();
-                                return options_.cancelled && options_.cancelled();
-                              }};
+    CallOptions watched = options_;
+    watched.cancelled = [this] {
+      ReportProgress();
+      return options_.cancelled && options_.cancelled();
+    };
     RETURN_IF_ERROR(
         connection_.Retry(watched, [this](Patience& patience) { return Attempt(patience); }));
     for (int i = 0; i < result_.outputs_size(); ++i) {

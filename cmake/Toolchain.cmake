@@ -13,12 +13,13 @@ endif()
 # Hot loops are vectorised by hand, so -O3 would only lengthen the build.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
-include(CheckLanguage)
-check_language(CUDA)
-if(CMAKE_CUDA_COMPILER)
-  set(found_nvcc ON)
-else()
-  set(found_nvcc OFF)
+set(found_nvcc OFF)
+if(RIFFLE_SERVER)
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    set(found_nvcc ON)
+  endif()
 endif()
 option(RIFFLE_CUDA "Build the CUDA back end" ${found_nvcc})
 if(RIFFLE_CUDA)
@@ -33,8 +34,9 @@ endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
-  set(CMAKE_CUDA_COMPILER_LAUNCHER ${CCACHE})
+  # With relative paths, every checkout and every build folder at its top share their objects.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+  set(CMAKE_CUDA_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
 endif()
 
 # What each of Riffle's own targets links to. Without contraction, the CPU and the GPU round alike.

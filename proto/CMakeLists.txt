@@ -2,9 +2,10 @@
 add_library(riffle_base STATIC
   address.cc coverage.cc dtype.cc elements.cc host_memory.cc posix.cc quantized_layout.cc
   segment_socket.cc tensor_type.cc text.cc thread_pool.cc)
-target_include_directories(riffle_base PUBLIC include)
+target_include_directories(riffle_base PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_compile_features(riffle_base PUBLIC cxx_std_20)
 target_link_libraries(riffle_base PUBLIC
-  riffle_flags absl::cleanup absl::flat_hash_map absl::statusor absl::str_format
+  $<BUILD_INTERFACE:riffle_flags> absl::cleanup absl::flat_hash_map absl::statusor absl::str_format
   absl::synchronization absl::time)
 
 set(generated_dir ${CMAKE_CURRENT_BINARY_DIR}/generated)
@@ -28,7 +29,7 @@ add_custom_command(
 # The health messages stay out of clients, whose programs may have their own copy.
 list(POP_FRONT message_sources health_source)
 add_library(riffle_messages STATIC convert.cc ${message_sources})
-target_include_directories(riffle_messages SYSTEM PUBLIC ${generated_dir})
+target_include_directories(riffle_messages SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_dir}>)
 target_link_libraries(riffle_messages PUBLIC riffle_base protobuf::libprotobuf)
 
 # Compiles against gRPC but leaves linking it to each program: the Python module needs it static.
@@ -37,5 +38,5 @@ target_include_directories(riffle_wire SYSTEM PUBLIC
   $<TARGET_PROPERTY:gRPC::grpc++,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(riffle_wire PUBLIC riffle_messages)
 
-add_library(riffle_services STATIC ${health_source} ${service_sources})
+add_library(riffle_services STATIC EXCLUDE_FROM_ALL ${health_source} ${service_sources})
 target_link_libraries(riffle_services PUBLIC riffle_wire gRPC::grpc++)

@@ -36,6 +36,7 @@ mkdir -p "$stage"/{bin,lib,python/riffle} dist
 cp build/bin/* "$stage/bin"
 tar -c --exclude=__pycache__ -C client/python riffle | tar -x -C "$stage/python"
 cp build/abi3/python/riffle/_native.abi3.so "$stage/python/riffle"
+ln -s ../../bin "$stage/python/riffle"
 cp -r build/stubs deploy docs examples pyproject.toml README.md scripts/bundle/* "$stage"
 tar -c --exclude='*.c[cu]' --exclude='*.h' --exclude=__pycache__ tests | tar -x -C "$stage"
 

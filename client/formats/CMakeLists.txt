@@ -3,7 +3,7 @@ find_package(nlohmann_json CONFIG REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 add_library(riffle_columns STATIC parallel.cc quantized.cc text_ranks.cc)
-target_include_directories(riffle_columns PUBLIC ../include)
+target_include_directories(riffle_columns PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/client/include>)
 target_link_libraries(riffle_columns PUBLIC riffle_base)
 
 add_library(riffle_formats STATIC

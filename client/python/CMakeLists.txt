@@ -31,7 +31,8 @@ target_link_options(_native PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOUR
 
 file(MAKE_DIRECTORY ${package_dir})
 file(GLOB package_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/riffle
-  riffle/*.py riffle/*.pyi riffle/py.typed riffle/_operations)
+  riffle/*.py riffle/*.pyi riffle/py.typed riffle/_operations riffle/dask)
 foreach(name ${package_files})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/riffle/${name} ${package_dir}/${name} SYMBOLIC)
 endforeach()
+file(CREATE_LINK ../../bin ${package_dir}/bin SYMBOLIC)

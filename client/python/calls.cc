@@ -48,7 +48,7 @@ void CallBlocking(const Client& client, const nb::tuple& options,
   const nb::handle cancelled = options[1];
   const nb::handle progress = options[2];
   const nb::handle trace = options[3];
-  CallOptions settings;
+  CallOptions settings{.retry = nb::cast<bool>(options[4])};
   if (!timeout.is_none()) settings.timeout = absl::Seconds(nb::cast<double>(timeout));
   std::optional<CallRecord> record;
   if (!trace.is_none()) settings.trace = [&](const CallRecord& finished) { record = finished; };

@@ -41,8 +41,8 @@ class WithoutGil {
   std::exception_ptr raised_;
 };
 
-// `options` is (timeout, cancelled, progress, trace), each of which may be None. If a callback or
-// a signal handler raises, the call is cancelled and that is raised here.
+// `options` is (timeout, cancelled, progress, trace, retry); all but the last may be None. If a
+// callback or a signal handler raises, the call is cancelled and that is raised here.
 void CallBlocking(const Client& client, const nanobind::tuple& options,
                   absl::FunctionRef<void(const Client&)> call);
 

@@ -43,6 +43,10 @@ def main():
     protections.run(report)
     cpu.run(report)
     tables.run_commands(report)
+    if importlib.util.find_spec("distributed"):
+        from . import dask_cluster
+
+        dask_cluster.run(report)
     report.save(arguments.json)
     missed = sum(row.met is False for row in report.rows)
     print(f"{len(report.rows)} rows on {info.device_name}, {missed} missed; see {arguments.json}")

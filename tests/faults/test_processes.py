@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import contextlib
+import pickle
 import select
 import socket
 import subprocess
@@ -41,6 +42,18 @@ def test_a_timeout_is_blamed_on_what_took_most_of_it(refusing, error):
         while select.select([listener], [], [], max(until - time.monotonic(), 0))[0]:
             listener.accept()[0].close()
         assert isinstance(call.exception(), error)
+
+
+def test_without_retries_the_first_failure_is_the_last():
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        concurrent.futures.ThreadPoolExecutor(1) as pool,
+    ):
+        r = riffle.connect(f"127.0.0.1:{listener.getsockname()[1]}", timeout=20)
+        call = pool.submit(pickle.loads(pickle.dumps(r.without_retries())).sort, [1])
+        listener.accept()[0].close()
+        # A retry would be left unanswered until the timeout.
+        assert isinstance(call.exception(), riffle.Unavailable)
 
 
 @TRANSPORTS

@@ -38,6 +38,8 @@ struct CallOptions {
   // Covers the retries. Without one, a call waits as long as a live server works on it, and retries
   // for 15 s; or for 1 s, if this client has never reached the server.
   std::optional<absl::Duration> timeout;
+  // False gives up at the first failure, for a caller that has another server to turn to.
+  bool retry = true;
   // Asked about 50 times a second; true cancels the call.
   std::function<bool()> cancelled;
   // Called as often during a large transfer, and at its end.
@@ -46,7 +48,6 @@ struct CallOptions {
   std::function<void(const CallRecord&)> trace;
 };
 
-// The defaults suit every size; these are for tests and measurements.
 // Each that is not given comes from the environment: $RIFFLE_TOKEN, $RIFFLE_CA_FILE and so on.
 struct Credentials {
   std::optional<std::string> token;
@@ -60,6 +61,9 @@ struct Credentials {
 
 struct ConnectOptions {
   Credentials credentials;
+
+  // The defaults below suit every size; they are here for tests and measurements.
+
   // Inputs up to this many bytes in all, and outputs up to three times that, travel in one message.
   int64_t inline_bytes = 1 << 20;
   // A transfer takes another connection for each so many bytes, up to `max_connections`, which by

@@ -30,6 +30,7 @@ from ._session import CallRecord, Progress, Trace
 
 if TYPE_CHECKING:
     from . import aio
+    from . import dask as dask
 
 __version__ = _native.version
 __all__ = [
@@ -62,7 +63,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    # asyncio takes longer to import than the rest of Riffle.
-    if name == "aio":
-        return importlib.import_module("riffle.aio")
+    # asyncio takes longer to import than the rest of Riffle, and Dask is optional.
+    if name in ("aio", "dask"):
+        return importlib.import_module(f"riffle.{name}")
     raise AttributeError(f"module 'riffle' has no attribute {name!r}")

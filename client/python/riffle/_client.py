@@ -55,6 +55,10 @@ class BaseClient:
         """The same connection, with a deadline for each call that covers its retries."""
         return type(self)(dataclasses.replace(self._session, timeout=check.timeout(seconds)))
 
+    def without_retries(self: _Self) -> _Self:
+        """The same connection, raising at once if the server is away or busy."""
+        return type(self)(dataclasses.replace(self._session, retry=False))
+
     def with_progress(self: _Self, callback: Callable[[Progress], object] | None) -> _Self:
         """The same connection, calling back during large transfers. Raising cancels the call."""
         return type(self)(dataclasses.replace(self._session, progress=callback))
@@ -82,11 +86,12 @@ class BaseClient:
         return f"<riffle client of {self.address!r}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reconnect, (type(self), self._session.endpoint, self._session.timeout)
+        session = self._session
+        return _reconnect, (type(self), session.endpoint, session.timeout, session.retry)
 
 
-def _reconnect(kind: type[_Self], endpoint: Endpoint, timeout: float | None) -> _Self:
-    return kind(endpoint.open(timeout))
+def _reconnect(kind: type[_Self], endpoint: Endpoint, timeout: float | None, retry: bool) -> _Self:
+    return kind(dataclasses.replace(endpoint.open(timeout), retry=retry))
 
 
 class Client(BaseClient, Operations):
@@ -230,6 +235,6 @@ def start(
     timeout = check.timeout(timeout)
     sizes = {"memory-limit": memory_limit, "cpu-below": cpu_below}
     flags = [f"--{flag}={size}" for flag, size in sizes.items() if size is not None]
-    beside = Path(_native.__file__).parents[2] / "bin" / "riffle-server"
+    beside = Path(_native.__file__).parent / "bin" / "riffle-server"
     native = _native.start(device, flags, str(beside) if beside.exists() else "")
     return Client(Session(native, Endpoint(native.address), timeout))

@@ -9,6 +9,7 @@ _Options: TypeAlias = tuple[
     Callable[[], bool] | None,
     Callable[[bool, int, int], None] | None,
     Callable[..., None] | None,
+    bool,
 ]
 # A quantized tensor's axis and block size.
 _Grouping: TypeAlias = tuple[int | None, int] | None

@@ -70,6 +70,7 @@ class Session:
     endpoint: Endpoint
     timeout: float | None = None
     progress: Callable[[Progress], object] | None = None
+    retry: bool = True
     # Shared with the sessions made from this one.
     traces: list[Trace] = dataclasses.field(default_factory=list)
 
@@ -79,6 +80,7 @@ class Session:
             is_cancelled.get(),
             self._report if self.progress else None,
             self._record if self.traces else None,
+            self.retry,
         )
 
     def _report(self, downloading: bool, done: int, total: int) -> None:

@@ -27,6 +27,14 @@ class Groups(NamedTuple):
     offsets: Any
 
 
+def wanted_names(want: Collection[str]) -> list[str]:
+    """The fields of `Distinct` to compute, "values" first."""
+    wanted = [want] if isinstance(want, str) else list(want)
+    if any(name not in Distinct._fields for name in wanted):
+        raise InvalidArgument(f"want is {want!r}; it may name any of {Distinct._fields[1:]}")
+    return list(dict.fromkeys(["values", *wanted]))
+
+
 class Group(Family):
     def unique(
         self,
@@ -41,10 +49,7 @@ class Group(Family):
         `sorted=False` gives them in the order of first occurrence. `indices` are those occurrences,
         and `inverse_indices` say which value each element is. What is not in `want` costs nothing.
         """
-        wanted = [want] if isinstance(want, str) else list(want)
-        if any(name not in Distinct._fields for name in wanted):
-            raise InvalidArgument(f"want is {want!r}; it may name any of {Distinct._fields[1:]}")
-        names = list(dict.fromkeys(["values", *wanted]))
+        names = wanted_names(want)
         fields: dict[str, object] = {
             "x": self._operand("x", x),
             "unsorted": not check.flag("sorted", sorted),

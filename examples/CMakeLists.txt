@@ -1,0 +1,8 @@
+# A project of its own, for an installed Riffle.
+cmake_minimum_required(VERSION 3.25)
+project(topk LANGUAGES C CXX)
+
+find_package(riffle REQUIRED)
+
+add_executable(topk topk.cc)
+target_link_libraries(topk PRIVATE riffle::client)
