@@ -4,8 +4,8 @@
 import importlib.util
 import os
 import sys
+from typing import Any
 
-package = importlib.util.find_spec("riffle")
-assert package and package.origin
+package: Any = importlib.util.find_spec("riffle")
 program = os.path.join(os.path.dirname(package.origin), "bin", os.path.basename(__file__))
 os.execv(program, [program, *sys.argv[1:]])

@@ -1,7 +1,8 @@
 """riffle.dask beside Dask's own functions, on one cluster of two workers and two servers."""
 
 import contextlib
-import functools
+import statistics
+import time
 
 import dask
 import dask.array as da
@@ -13,7 +14,7 @@ import riffle
 from support import Server, peak_memory_mib
 from support.cluster import cluster
 
-from .report import Row, wall_ms
+from .report import Row
 
 CHUNK = 1 << 23
 CHUNK_COUNTS = (8, 80)
@@ -79,22 +80,30 @@ def _cluster_and_servers(worker_memory):
         yield client, (one, other)
 
 
+def _timed(call):
+    """The median of up to 7 runs, for as long as those take under ten seconds; and the answer."""
+    times = []
+    while len(times) < 7 and sum(times) < 10:
+        start = time.perf_counter()
+        answer = call()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times) * 1e3, answer
+
+
 def _speed(report, name, make, ours, theirs, chunks):
     with _cluster_and_servers(None) as (_, servers):
         x = make(chunks).persist()
         distributed.wait(x)
-        repeats = 5 if chunks == CHUNK_COUNTS[0] else 1
-        call = functools.partial(ours, x, [server.unix for server in servers])
-        row = Row(name, wall_ms(call, repeats))
+        taken, answer = _timed(lambda: ours(x, [server.unix for server in servers]))
+        row = Row(name, taken)
         if theirs:
-            row.peers["Dask"] = wall_ms(lambda: theirs(x), repeats)
+            row.peers["Dask"], want = _timed(lambda: theirs(x))
             row.target = row.peers["Dask"] / 2
-            # Dask's indices of tied values are in no particular order.
-            same = (lambda found: x[found].compute()) if "indices" in name else np.asarray
-            assert np.array_equal(same(call()), same(theirs(x)))
+            if "indices" in name:  # Dask's are in no particular order among ties.
+                answer, want = da.compute(x[answer], x[want])
+            assert np.array_equal(answer, want)
         else:
-            below, above = da.compute((x < (median := call())).sum(), (x > median).sum())
-            assert max(below, above) <= x.size // 2
+            assert max(da.compute((x < answer).sum(), (x > answer).sum())) <= x.size // 2
         report.add(row)
 
 
@@ -102,7 +111,9 @@ def _memory(report, name, make, ours, chunks):
     """On an input that is made as it is needed. Bytes moved are in multiples of its size."""
     with _cluster_and_servers(f"{WORKER_MIB}MiB") as (client, servers):
         x = make(chunks)
+        start = time.perf_counter()
         ours(x, [server.unix for server in servers])
+        report.add(Row(f"{name}, time", (time.perf_counter() - start) * 1e3))
         peak = max(client.run(peak_memory_mib).values())
         report.add(Row(name, peak, "MiB", target=WORKER_MIB))
         between = client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total)
@@ -112,8 +123,8 @@ def _memory(report, name, make, ours, chunks):
             for metric, value in server.metrics().items()
             if metric.startswith("riffle_tensor_bytes_total")
         )
-        report.add(Row(f"{name}, to and from servers", served / x.nbytes, "times"))
-        report.add(Row(f"{name}, between workers", sum(between.values()) / x.nbytes, "times"))
+        report.add(Row(f"{name}, served", served / x.nbytes, "times"))
+        report.add(Row(f"{name}, shuffled", sum(between.values()) / x.nbytes, "times"))
 
 
 def run(report):

@@ -1,5 +1,6 @@
 """However an array is chunked, riffle.dask gives the bytes that one server gives."""
 
+import itertools
 import math
 
 import ml_dtypes
@@ -114,6 +115,16 @@ def test_hard_data_in_many_chunks_stays_balanced(r, kind):
             assert_computes_to(lazy, r.quantile(x, q, None, method, True))
         assert_computes_to(riffle.dask.median(chunks, servers=r), r.median(x))
     assert max(sizes) < 4 * chunk * (x.itemsize + 8)
+
+
+@pytest.mark.parametrize("kind", [*hard_data(10), "a few NaNs"])
+def test_topk_of_chunks_that_are_sent_in_part(r, kind):
+    x = normal(10**6)
+    x[[5, 70_000, 299_999]] = np.nan, np.nan, 9
+    x = hard_data(len(x)).get(kind, x)
+    for largest, nans in itertools.product((True, False), ("last", "first")):
+        lazy = riffle.dask.topk(da.from_array(x, 300_000), 9, 0, largest, nans=nans, servers=r)
+        assert_computes_to(lazy, r.topk(x, 9, 0, largest, nans=nans))
 
 
 def test_bad_arguments_are_named_before_anything_runs(r):

@@ -94,7 +94,7 @@ def test_no_reachable_server_names_each(client, tmp_path):
 
 def test_a_chunk_too_large_for_any_server(client, servers):
     x = da.ones(LENGTH, chunks=LENGTH // 2)
-    with pytest.raises(riffle.ResourceExhausted, match="smaller chunks.*32 MiB") as raised:
+    with pytest.raises(riffle.ResourceExhausted, match=r"smaller chunks.*32 MiB") as raised:
         riffle.dask.topk(x, 1, servers=[server.tcp for server in servers]).values.compute()
     assert not raised.value.retryable
 

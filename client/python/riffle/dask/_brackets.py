@@ -2,8 +2,8 @@
 
 Elements are ordered by key and then by position, so no two tie, and skewed data is like any other.
 Each sorted chunk gives regular samples, and a tree merges them into a summary that knows each
-sample's rank to within a bound. So two samples are certain to enclose any range of ranks, and little
-else. Each chunk cuts out its piece of that bracket, and the sorted pieces hold the range.
+sample's rank to within a bound. So two samples are certain to enclose any range of ranks, and
+little else. Each chunk cuts out its piece of that bracket, and the sorted pieces hold the range.
 """
 
 import dataclasses

@@ -41,7 +41,12 @@ def along_last(x: da.Array, axis: SupportsIndex | None) -> tuple[da.Array, int]:
     place = check.integer("axis", axis)
     if not -x.ndim <= place < x.ndim:
         raise InvalidArgument(f"axis is {place}, but x has {x.ndim} axes")
-    return da.moveaxis(x, place, -1), place
+    return moved(x, place, -1), place
+
+
+def moved(x: da.Array, source: int, target: int) -> da.Array:
+    """As `moveaxis`, which would add tasks even if nothing moves."""
+    return x if source % x.ndim == target % x.ndim else da.moveaxis(x, source, target)
 
 
 def block_size(x: da.Array) -> int:
@@ -60,7 +65,7 @@ def in_whole_rows(x: da.Array, size: int) -> da.Array:
 
 
 def in_parts_of_rows(x: da.Array, least: int) -> da.Array:
-    """In blocks that each lie in one row. They are only split, unless they would be under `least`."""
+    """In blocks within one row. They are only split, unless they would be under `least`."""
     if x.ndim == 1:
         return x
     parts = x.chunks[-1] if x.chunksize[-1] >= least else least

@@ -1,4 +1,4 @@
-"""Exact quantiles in two passes: one brackets each rank, the other keeps what is in the brackets."""
+"""Exact quantiles in two passes: one brackets each rank, the other keeps what lies inside."""
 
 import dataclasses
 import math

@@ -51,7 +51,7 @@ def sort(
             ordered = _sort_row(graph, parts, _layout.starts(x), x.ndim, order, with_indices)
             blocks |= {(*row, i): block for i, block in enumerate(ordered)}
     results = [
-        da.moveaxis(graph.array(blocks, item, x.chunks, dtype), -1, place)
+        _layout.moved(graph.array(blocks, item, x.chunks, dtype), -1, place)
         for item, dtype in enumerate([x.dtype, np.int64][: 1 + with_indices])
     ]
     return Selected(*results) if with_indices else results[0]

@@ -15,6 +15,8 @@ from . import _layout
 from ._graph import FAN_IN, Graph
 from ._servers import ServersLike
 
+_GROUP = 4096
+
 
 def topk(
     x: da.Array,
@@ -50,16 +52,40 @@ def topk(
         blocks[(*row, 0)] = graph.merged(_merge_best, best, k, options, fan_in=fan_in)
     chunks = [*x.chunks[:-1], (k,)]
     return Selected(
-        da.moveaxis(graph.array(blocks, 0, chunks, x.dtype), -1, place),
-        da.moveaxis(graph.array(blocks, 1, chunks, np.int64), -1, place),
+        _layout.moved(graph.array(blocks, 0, chunks, x.dtype), -1, place),
+        _layout.moved(graph.array(blocks, 1, chunks, np.int64), -1, place),
     )
 
 
 def _best_of_block(
     r: Client, block: NDArray[Any], k: int, options: dict[str, Any], start: int
 ) -> Selected:
-    values, indices = r.topk(block, min(k, block.shape[-1]), **options)
-    return Selected(values.copy(), indices + start)
+    contenders = _contenders(block, k, options["largest"])
+    sent = block if contenders is None else block[contenders]
+    values, indices = r.topk(sent, min(k, block.shape[-1]), **options)
+    return Selected(values.copy(), start + (indices if contenders is None else contenders[indices]))
+
+
+def _contenders(block: NDArray[Any], k: int, largest: bool) -> NDArray[np.intp] | None:
+    """Positions that include the k best, if few do. One read costs less than sending the block.
+
+    An element is out if k groups each have a better one. No comparison rules out a NaN.
+    """
+    count = len(block) // _GROUP
+    is_quick = block.dtype.kind in "iu" or block.dtype in (np.float32, np.float64)
+    if not (block.ndim == 1 and is_quick and 0 < k <= count // 4):
+        return None
+    groups = block[: count * _GROUP].reshape(count, _GROUP)
+    best, is_worse = (groups.max(1), np.less) if largest else (groups.min(1), np.greater)
+    numbers = np.sort(best[best == best])
+    if len(numbers) < k:
+        return None
+    bound = numbers[-k if largest else k - 1]
+    open_groups = np.flatnonzero(~is_worse(best, bound))
+    if len(open_groups) > count // 4:
+        return None
+    group, place = np.divmod(np.flatnonzero(~is_worse(groups[open_groups], bound)), _GROUP)
+    return np.append(open_groups[group] * _GROUP + place, np.arange(groups.size, len(block)))
 
 
 def _merge_best(r: Client, parts: Sequence[Selected], k: int, options: dict[str, Any]) -> Selected:

@@ -51,7 +51,7 @@ def unique(
 
     unknown = (math.nan,)
     values = graph.array({(*row, 0): root}, 0, [*x.chunks[:-1], unknown], x.dtype)
-    results = {"values": da.moveaxis(values, -1, place)}
+    results = {"values": _layout.moved(values, -1, place)}
     for name in tallied[1:]:
         results[name] = graph.array({(0,): root}, Distinct._fields.index(name), [unknown], np.int64)
     if "inverse_indices" in names:
