@@ -5,22 +5,14 @@
 # usage: image.sh [CUDA_ARCHITECTURES]   with none, the target `cpu`
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
+source tests/support/clean_root.sh
 tools=$PWD/build/image/tools
 runtime=$PWD/build/image/runtime
 
-# In namespaces of its own, so that its mounts and processes end with it.
-inside() {
-  unshare --mount --pid --fork --kill-child --mount-proc="$1/proc" chroot "$@"
-}
-
 if [[ ! -d $tools/opt/tools ]]; then
-  mkdir -p build/image
-  debootstrap --variant=minbase bookworm "$runtime" >/dev/null
+  make_root "$runtime"
   cp -a "$runtime" "$tools"
-  # However this host reaches its packages.
-  for path in /etc/{hosts,resolv.conf,apt/apt.conf.d,ssl/certs,conda} /usr/local/share/ca-certificates; do
-    if [[ -e $path ]]; then cp -rL --parents "$path" "$tools"; fi
-  done
+  share_package_sources "$tools"
   cp "$(command -v micromamba)" deploy/install-tools.sh "$tools/usr/local/bin"
   inside "$tools" install-tools.sh
 fi

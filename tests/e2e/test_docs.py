@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 
@@ -52,6 +53,32 @@ def test_protocol_example(server, tmp_path):
     assert '"values":[9,4]' in "".join(
         shell(blocks("docs/protocol.md", "sh")[0], server, tmp_path).split()
     )
+
+
+def test_dask_example(server):
+    pytest.importorskip("dask.array")
+    (block,) = blocks("docs/dask.md", "python")
+    exec(re.sub(r"gpu-\d:7433", server.tcp, block), {})
+
+
+@pytest.mark.usefixtures("workplace")
+def test_pool_recipe():
+    script = ROOT / "examples" / "worker_pool.py"
+    assert subprocess.check_output([sys.executable, script]) == b"100000\n"
+
+
+@pytest.mark.usefixtures("workplace")
+def test_asyncio_recipe():
+    command = [sys.executable, ROOT / "examples" / "asyncio_service.py"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as service:
+        try:
+            port = int(service.stdout.readline().split()[1])
+            with socket.create_connection(("127.0.0.1", port)) as caller, caller.makefile() as said:
+                caller.sendall(b"1 2\n5 9 1 7\n")
+                assert said.readline().startswith("error: topk: k is 3")
+                assert said.readline() == "1 3 0\n"
+        finally:
+            service.kill()
 
 
 def test_cpp_example():
