@@ -48,14 +48,15 @@ std::vector<Argument> WithEncoding(std::vector<Argument> arguments,
 
 Value AddQuantile(Plan& plan, const Operand& x, std::vector<double> q, bool scalar_q,
                   const QuantileOptions& options) {
-  constexpr std::array kMethods = {"linear", "lower", "higher", "nearest", "midpoint"};
-  return plan.AddStep("quantile",
-                      {{"x", x},
-                       {"q", std::move(q)},
-                       {"scalar_q", scalar_q},
-                       Along(options.axis, options.offsets),
-                       {"method", std::string(kMethods.at(static_cast<int>(options.method)))},
-                       {"skip_nans", options.skip_nans}});
+  return plan.AddStep(
+      "quantile",
+      {{"x", x},
+       {"q", std::move(q)},
+       {"scalar_q", scalar_q},
+       Along(options.axis, options.offsets),
+       {"method", std::string(kQuantileMethodNames.at(static_cast<int>(options.method)))},
+       {"skip_nans", options.skip_nans},
+       IfGiven("weights", options.weights)});
 }
 
 }  // namespace

@@ -70,6 +70,10 @@ class Context {
     if (count == 0) return std::nullopt;
     return backend().FindFirst(count, fault);
   }
+  absl::Status RunningSum(const Tensor& values) {
+    const int64_t count = values.type.elements();
+    return count == 0 ? absl::OkStatus() : backend().RunningSum(values.data<int64_t>(), count);
+  }
 
   // Nothing, if nobody wants the result.
   absl::StatusOr<Tensor> AllocateIfWanted(std::string_view result, TensorType type) {

@@ -63,8 +63,10 @@ struct Quantile {
     runs.Define(flags, kFlat, /*with_offsets=*/true);
     if (!is_median) {
       flags.Numbers("-q", q, "Each from 0 to 1").Required();
-      flags.Choice("--method", options.method, {"linear", "lower", "higher", "nearest", "midpoint"},
+      flags.Choice("--method", options.method,
+                   {kQuantileMethodNames.begin(), kQuantileMethodNames.end()},
                    "As NumPy's; by default linear");
+      flags.Text("--weights", weights, "For inverted_cdf, a tensor with one for each element");
     }
     table.DefineColumns(flags, "--of", "In a table, which columns");
     table.DefineGroups(flags);
@@ -75,12 +77,15 @@ struct Quantile {
 
   absl::Status Run(Invocation& invocation) {
     ASSIGN_OR_RETURN(const bool is_table, table.Applies(invocation, runs.input()));
+    if (is_table && !weights.empty())
+      return Invalid("--weights is for tensors, but the input is a table");
     if (is_table)
       return table.Quantile(invocation, is_median ? std::vector{0.5} : q, options.method, output);
     // In text, a NaN can only be a gap.
     ASSIGN_OR_RETURN(const Invocation::SourceKind kind, invocation.KindOf(runs.input()));
     options.skip_nans |= kind != Invocation::SourceKind::kTensor;
     ASSIGN_OR_RETURN(const Tensor x, runs.Load(invocation, options));
+    ASSIGN_OR_RETURN(options.weights, LoadOptional(invocation, weights));
     Plan plan;
     if (is_median) {
       return invocation.Deliver(
@@ -100,6 +105,7 @@ struct Quantile {
   TableQuery table;
   std::vector<double> q;
   QuantileOptions options;
+  std::string weights;
   std::string output;
 };
 

@@ -21,6 +21,7 @@
 #include "engine/numeric/tiles.h"
 #include "engine/numeric/uniform_draws.h"
 #include "engine/numeric/weighted_draws.h"
+#include "engine/numeric/weighted_quantile.h"
 
 namespace riffle::engine {
 
@@ -118,7 +119,8 @@ using TeamAction =
     std::variant<DrawIntegers, ShuffleMany, RangeAlong, RangeDown, WeighLogits<float>,
                  WeighLogits<double>, WeighBlock<float>, WeighBlock<double>,
                  DrawWaitingTimes<float, float>, DrawWaitingTimes<float, double>,
-                 DrawWaitingTimes<double, float>, DrawWaitingTimes<double, double>>;
+                 DrawWaitingTimes<double, float>, DrawWaitingTimes<double, double>,
+                 FindGreatestWeight, SumSortedWeights>;
 
 using Test = OneOf<SlotIsTaken>::Or<KeyIsBetween, IsWithinBounds, StartsGroup>;
 
@@ -165,7 +167,7 @@ struct OutsideInterval {
 using Fault =
     OneOf<IndexOutOfRange, OffsetOutOfLine, SegmentIsEmpty, HasBits, OutsideInterval, DoesNotRise,
           FactorIsNotPositive, DrawTile, DrawByWeight<float>, DrawByWeight<double>, RaceIsSpoilt,
-          LogitsAreSpoilt, DrawFromBest, ScaleIsBad>::Or<OutOfOrder>;
+          LogitsAreSpoilt, DrawFromBest, ScaleIsBad, PickByWeight>::Or<OutOfOrder>;
 
 }  // namespace riffle::engine
 

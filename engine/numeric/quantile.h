@@ -12,7 +12,15 @@
 
 namespace riffle::engine {
 
-enum class Method : uint8_t { kLinear, kLower, kHigher, kNearest, kMidpoint, kMedian };
+enum class Method : uint8_t {
+  kLinear,
+  kLower,
+  kHigher,
+  kNearest,
+  kMidpoint,
+  kInvertedCdf,
+  kMedian
+};
 
 // A ranking, and what to make of it. Results are by query, then by segment.
 struct Quantiles {
@@ -23,13 +31,14 @@ struct Quantiles {
   ElementWriter results;
 
   RIFFLE_HOST_DEVICE static bool Picks(Method method) {
-    return method == Method::kLower || method == Method::kHigher || method == Method::kNearest;
+    return method != Method::kLinear && method != Method::kMidpoint && method != Method::kMedian;
   }
 
   // For a method that picks an element.
   RIFFLE_HOST_DEVICE bool PicksUpper(Place place) const {
     if (method == Method::kNearest)
       return place.beyond > 0.5 || (place.beyond == 0.5 && place.rank % 2 == 1);
+    if (method == Method::kInvertedCdf) return place.beyond > 0 && place.is_short_of_q;
     return method == Method::kHigher && place.beyond > 0;
   }
 
@@ -103,6 +112,15 @@ struct QuantileOfRanked {
   }
 };
 
+// How many of a sorted segment's elements come before its NaNs.
+RIFFLE_HOST_DEVICE int64_t CountSortedNumbers(const ElementReader& sorted, const Segments& segments,
+                                              int64_t segment) {
+  const int64_t begin = segments.BeginOf(segment);
+  const int64_t length = segments.LengthOf(segment);
+  const auto is_number = [&](int64_t i) { return !sorted.type.IsNan(sorted.BitsAt(begin + i)); };
+  return length == 0 || is_number(length - 1) ? length : CountLeading(length, is_number);
+}
+
 // For elements that are sorted within their segments.
 struct QuantileOfSorted {
   Quantiles job;
@@ -111,9 +129,7 @@ struct QuantileOfSorted {
     const ElementReader& sorted = job.ranking.elements;
     const int64_t segment = Divide(i, job.ranking.queries);
     const int64_t begin = job.ranking.segments.BeginOf(segment);
-    const auto is_number = [&](int64_t j) { return !sorted.type.IsNan(sorted.BitsAt(begin + j)); };
-    int64_t numbers = job.ranking.segments.LengthOf(segment);
-    if (numbers > 0 && !is_number(numbers - 1)) numbers = CountLeading(numbers, is_number);
+    const int64_t numbers = CountSortedNumbers(sorted, job.ranking.segments, segment);
     job.Write(i - segment * job.ranking.queries, segment, numbers, [&](Place place) {
       return Neighbours{sorted.BitsAt(begin + place.rank),
                         sorted.BitsAt(begin + std::min(place.rank + 1, numbers - 1))};

@@ -18,10 +18,12 @@ struct Place {
     const double place = q * static_cast<double>(numbers - 1);
     rank = static_cast<int64_t>(place);
     beyond = place - static_cast<double>(rank);
+    is_short_of_q = static_cast<double>(rank + 1) < q * static_cast<double>(numbers);
   }
 
   int64_t rank;
   double beyond;
+  bool is_short_of_q;  // The elements up to the rank's are less than q of them all.
 };
 
 // The bits of the elements at a place's rank and at the next, which is unspecified if `beyond` is

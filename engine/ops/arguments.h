@@ -93,6 +93,10 @@ absl::Status BadElement(Context& context, std::string_view name, const Tensor& t
 absl::Status CheckElements(Context& context, std::string_view name, const Tensor& tensor,
                            Interval allowed, std::string_view must_be);
 
+inline absl::Status CheckWeights(Context& context, const Tensor& weights) {
+  return CheckElements(context, "weights", weights, {.least = 0}, "finite, and not negative");
+}
+
 // Fails, naming the first offender, unless every index is from -length to length - 1.
 absl::Status CheckIndices(Context& context, const Tensor& indices, int64_t length);
 

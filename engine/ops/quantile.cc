@@ -1,4 +1,5 @@
-// Medians and quantiles: by selection, or by a sort where runs are short or quantiles many.
+// Medians and quantiles: by selection, or by a sort where runs are short, quantiles many or
+// elements weighted.
 
 #include <algorithm>
 #include <array>
@@ -53,24 +54,67 @@ absl::Status ByRanking(Context& context, Quantiles job) {
   return picks_floats ? RestoreZeros(context, job) : absl::OkStatus();
 }
 
-absl::Status BySorting(Context& context, Quantiles job) {
+absl::Status BySorting(Context& context, Quantiles job, const Tensor& arranged) {
   Ranking& ranking = job.ranking;
-  const Dtype dtype = ranking.elements.type.dtype;
-  ASSIGN_OR_RETURN(const Tensor sorted, context.Allocate({dtype, {ranking.segments.elements()}}));
-  if (ranking.segments.elements() > 0) {
-    RETURN_IF_ERROR(context.backend().Sort({.keys = ranking.elements.data,
-                                            .order = {dtype},
-                                            .segments = ranking.segments,
-                                            .wants_values = true,
-                                            .values = sorted.data()}));
-  }
-  ranking.elements.data = sorted.data();
+  ASSIGN_OR_RETURN(const Sorted sorted,
+                   SortSegments(context, arranged, ranking.segments, {arranged.type.dtype},
+                                /*wants_values=*/true, std::nullopt));
+  ranking.elements.data = sorted.values.data();
   return context.ForEach(ranking.segments.count * ranking.queries, QuantileOfSorted{job});
 }
 
+// They have x's shape, or are one row that serves every run.
+absl::StatusOr<Tensor> ArrangedWeights(Context& context, const Tensor& weights, const Tensor& x,
+                                       const Runs& runs) {
+  const int64_t length = runs.segments().length;
+  const bool fits = weights.type.shape == x.type.shape || weights.type.shape == Shape{length};
+  if (!fits && context.lengths_are_exact()) {
+    return Invalid("weights has shape ", ToString(weights.type.shape), "; it must be that of x, ",
+                   ToString(x.type.shape), ", or have one for each of the ", length,
+                   " places along the axis");
+  }
+  if (length > WeightedRanking::kLongestSegment)
+    return Invalid("the axis has ", length, " elements; with weights the limit is 2^35");
+  RETURN_IF_ERROR(CheckReal("weights", weights));
+  RETURN_IF_ERROR(CheckWeights(context, weights));
+  return weights.type.rank() == 1 ? weights : runs.Arrange(context, weights);
+}
+
+absl::Status ByWeight(Context& context, const Quantiles& quantiles, const Tensor& arranged,
+                      const Tensor& weights, const Runs& runs) {
+  const Segments& segments = runs.segments();
+  ASSIGN_OR_RETURN(const Sorted sorted,
+                   SortSegments(context, arranged, segments, {arranged.type.dtype},
+                                /*wants_values=*/true, NarrowestIndexDtype(segments.length)));
+  const WeightedRanking::Blocks blocks{segments};
+  const int64_t count = blocks.count();
+  ASSIGN_OR_RETURN(const Tensor exponents, context.Allocate({Dtype::kUint32, {segments.count}}));
+  ASSIGN_OR_RETURN(const Tensor lows, context.Allocate({Dtype::kUint64, {count}}));
+  ASSIGN_OR_RETURN(const Tensor highs, context.Allocate({Dtype::kUint64, {count}}));
+  const WeightedRanking job{.blocks = blocks,
+                            .elements = ReadElements(arranged),
+                            .sorted = ReadElements(sorted.values),
+                            .order = ReadIndices(sorted.indices),
+                            .weights = ReadElements(weights),
+                            .shared = weights.type.elements() < segments.elements(),
+                            .exponents = exponents.data<uint32_t>(),
+                            .lows = lows.data<uint64_t>(),
+                            .highs = highs.data<uint64_t>()};
+  RETURN_IF_ERROR(context.ForEach(segments.count, Fill{WriteElements(exponents), 0}));
+  RETURN_IF_ERROR(context.ForEachByTeam(count, segments.elements(), FindGreatestWeight{job}));
+  RETURN_IF_ERROR(context.ForEachByTeam(count, segments.elements(), SumSortedWeights{job}));
+  RETURN_IF_ERROR(context.RunningSum(lows));
+  RETURN_IF_ERROR(context.RunningSum(highs));
+  const int64_t queries = quantiles.ranking.queries;
+  ASSIGN_OR_RETURN(const auto weightless,
+                   context.FindFirst(segments.count * queries, PickByWeight{quantiles, job}));
+  if (!weightless) return absl::OkStatus();
+  return Invalid("weights: ", runs.NameOf(*weightless / queries), " has no positive weight");
+}
+
 absl::StatusOr<Results> QuantilesOf(Context& context, const Tensor& x, const v1::Along& along,
-                                    std::span<const double> q, Quantiles job,
-                                    const Shape& q_shape) {
+                                    std::span<const double> q, Quantiles job, const Shape& q_shape,
+                                    const Tensor* weights = nullptr) {
   Shape shape = q_shape;
   RETURN_IF_ERROR(OrderOf(x).status());
   ASSIGN_OR_RETURN(const Runs runs, Runs::Of(context, x.type.shape, along));
@@ -95,9 +139,14 @@ absl::StatusOr<Results> QuantilesOf(Context& context, const Tensor& x, const v1:
   ASSIGN_OR_RETURN(const Tensor fractions, context.Constant(q));
   ASSIGN_OR_RETURN(const Tensor arranged, runs.Arrange(context, x));
   job.ranking = {ReadElements(arranged), segments, fractions.data<double>(), std::ssize(q)};
-  RETURN_IF_ERROR(IsWorthRanking(job.ranking, context.backend().tuning())
-                      ? ByRanking(context, job)
-                      : BySorting(context, job));
+  if (weights != nullptr) {
+    ASSIGN_OR_RETURN(const Tensor arranged_weights, ArrangedWeights(context, *weights, x, runs));
+    RETURN_IF_ERROR(ByWeight(context, job, arranged, arranged_weights, runs));
+  } else if (IsWorthRanking(job.ranking, context.backend().tuning())) {
+    RETURN_IF_ERROR(ByRanking(context, job));
+  } else {
+    RETURN_IF_ERROR(BySorting(context, job, arranged));
+  }
   return Results{std::move(results)};
 }
 
@@ -107,9 +156,11 @@ absl::StatusOr<Results> Median(Context& context, const v1::Median& step) {
 }
 
 absl::StatusOr<Results> Quantile(Context& context, const v1::Quantile& step) {
-  ASSIGN_OR_RETURN(const Method method,
-                   Choose<Method>("method", step.method(),
-                                  {"linear", "lower", "higher", "nearest", "midpoint"}));
+  ASSIGN_OR_RETURN(const Method method, Choose<Method>("method", step.method(),
+                                                       {"linear", "lower", "higher", "nearest",
+                                                        "midpoint", "inverted_cdf"}));
+  if (step.has_weights() && method != Method::kInvertedCdf)
+    return Invalid("weights need the method 'inverted_cdf'");
   if (step.scalar_q() && step.q_size() != 1)
     return Invalid("q is a scalar, but has ", step.q_size(), " numbers");
   const Shape q_shape(step.scalar_q() ? 0 : 1, step.q_size());
@@ -120,7 +171,8 @@ absl::StatusOr<Results> Quantile(Context& context, const v1::Quantile& step) {
   }
   return QuantilesOf(context, context.operand(step.x()), step.along(),
                      std::span(step.q().data(), step.q_size()),
-                     {.method = method, .skip_nans = step.skip_nans()}, q_shape);
+                     {.method = method, .skip_nans = step.skip_nans()}, q_shape,
+                     step.has_weights() ? &context.operand(step.weights()) : nullptr);
 }
 
 const bool kRegistered = Register(Median, {"values"}) && Register(Quantile, {"values"});

@@ -76,6 +76,14 @@ Shape Runs::ShapeWithoutAxis() const {
   return shape;
 }
 
+std::string Runs::NameOf(int64_t run) const {
+  if (segments_.ragged) return Text("segment ", run);
+  const Shape rows = ShapeWithoutAxis();
+  return rows.empty()       ? "the row"
+         : rows.size() == 1 ? Text("row ", run)
+                            : ElementName("row ", rows, run);
+}
+
 absl::StatusOr<Tensor> Runs::Arrange(Context& context, const Tensor& x) const {
   return Transposed(context, x, split_.outer, split_.length, split_.inner);
 }

@@ -29,6 +29,9 @@ class Runs {
   Shape ShapeWith(int64_t length) const;
   Shape ShapeWithoutAxis() const;
 
+  // Such as "row 3" or "segment 3".
+  std::string NameOf(int64_t run) const;
+
   // A tensor of the original shape with its runs made contiguous. Free for the last axis.
   absl::StatusOr<Tensor> Arrange(Context& context, const Tensor& x) const;
 

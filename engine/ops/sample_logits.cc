@@ -25,7 +25,7 @@ absl::StatusOr<int64_t> MostKept(Context& context, const v1::Parameter& given, c
 absl::Status Explain(Context& context, const Tensor& logits, const Runs& runs, int64_t row) {
   RETURN_IF_ERROR(
       CheckElements(context, "logits", logits, {.least = -INFINITY}, "finite, or -inf"));
-  return Invalid("logits: ", RunName(runs, row), " is all -inf, so nothing can be drawn");
+  return Invalid("logits: ", runs.NameOf(row), " is all -inf, so nothing can be drawn");
 }
 
 absl::StatusOr<Results> SampleLogits(Context& context, const v1::SampleLogits& step) {

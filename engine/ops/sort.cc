@@ -7,27 +7,35 @@
 
 namespace riffle::engine {
 
+absl::StatusOr<Sorted> SortSegments(Context& context, const Tensor& x, const Segments& segments,
+                                    KeyOrder order, bool wants_values,
+                                    std::optional<Dtype> index_dtype) {
+  Sorted sorted{{x.type}, {{index_dtype.value_or(Dtype::kInt64), x.type.shape}}};
+  if (wants_values) {
+    ASSIGN_OR_RETURN(sorted.values, context.Allocate(sorted.values.type));
+  }
+  if (index_dtype) {
+    ASSIGN_OR_RETURN(sorted.indices, context.Allocate(sorted.indices.type));
+  }
+  if (x.type.elements() == 0) return sorted;
+  RETURN_IF_ERROR(context.backend().Sort({.keys = x.data(),
+                                          .order = order,
+                                          .segments = segments,
+                                          .wants_values = wants_values,
+                                          .wants_indices = index_dtype.has_value(),
+                                          .values = sorted.values.data(),
+                                          .indices = WriteIndices(sorted.indices)}));
+  return sorted;
+}
+
 absl::StatusOr<Sorted> SortRuns(Context& context, const Tensor& x, const Runs& runs, KeyOrder order,
                                 bool wants_values, std::optional<Dtype> index_dtype) {
-  const Shape shape = runs.ShapeWith(runs.segments().length);
-  Sorted sorted{{x.type.WithShape(shape)}, {{index_dtype.value_or(Dtype::kInt64), shape}}};
+  Sorted sorted;
   {
     ASSIGN_OR_RETURN(const Tensor keys, runs.Arrange(context, x));
-    if (wants_values) {
-      ASSIGN_OR_RETURN(sorted.values, context.Allocate(sorted.values.type));
-    }
-    if (index_dtype) {
-      ASSIGN_OR_RETURN(sorted.indices, context.Allocate(sorted.indices.type));
-    }
-    if (x.type.elements() > 0) {
-      RETURN_IF_ERROR(context.backend().Sort({.keys = keys.data(),
-                                              .order = order,
-                                              .segments = runs.segments(),
-                                              .wants_values = wants_values,
-                                              .wants_indices = index_dtype.has_value(),
-                                              .values = sorted.values.data(),
-                                              .indices = WriteIndices(sorted.indices)}));
-    }
+    const Shape shape = runs.ShapeWith(runs.segments().length);
+    ASSIGN_OR_RETURN(sorted, SortSegments(context, keys.Reshaped(shape), runs.segments(), order,
+                                          wants_values, index_dtype));
   }
   ASSIGN_OR_RETURN(sorted.values, runs.Restore(context, sorted.values));
   ASSIGN_OR_RETURN(sorted.indices, runs.Restore(context, sorted.indices));

@@ -17,7 +17,12 @@ struct Sorted {
   Tensor indices;
 };
 
-// With no `index_dtype`, there are no indices.
+// For segments that lie end to end. With no `index_dtype`, there are no indices.
+absl::StatusOr<Sorted> SortSegments(Context& context, const Tensor& x, const Segments& segments,
+                                    KeyOrder order, bool wants_values,
+                                    std::optional<Dtype> index_dtype);
+
+// The same for runs along any axis.
 absl::StatusOr<Sorted> SortRuns(Context& context, const Tensor& x, const Runs& runs, KeyOrder order,
                                 bool wants_values, std::optional<Dtype> index_dtype);
 

@@ -10,14 +10,13 @@ namespace {
 
 // Up to here, 32-bit keys tie too seldom to matter.
 constexpr int64_t kMostForShortKeys = 256;
-constexpr std::string_view kGoodWeight = "finite, and not negative";
 
 // For a run from which n cannot be drawn.
 absl::Status Explain(Context& context, const Tensor& weights, const Runs& runs, int64_t run,
                      int64_t needed) {
-  RETURN_IF_ERROR(CheckElements(context, "weights", weights, {.least = 0}, kGoodWeight));
-  if (needed == 1) return Invalid("weights: ", RunName(runs, run), " has no positive weight");
-  return Invalid("weights: ", RunName(runs, run), " has fewer than ", needed,
+  RETURN_IF_ERROR(CheckWeights(context, weights));
+  if (needed == 1) return Invalid("weights: ", runs.NameOf(run), " has no positive weight");
+  return Invalid("weights: ", runs.NameOf(run), " has fewer than ", needed,
                  " positive weights, so that many cannot be drawn without replacement");
 }
 
@@ -30,16 +29,16 @@ absl::StatusOr<std::optional<int64_t>> DrawFromBlocks(Context& context, const Re
   Workspace& workspace = context.backend().workspace();
   ASSIGN_OR_RETURN(const Buffer exponents, workspace.AllocateArray<uint32_t>(count));
   ASSIGN_OR_RETURN(const Buffer sums, workspace.AllocateArray<uint64_t>(count));
-  ASSIGN_OR_RETURN(const Buffer running, workspace.AllocateArray<uint64_t>(count));
+  ASSIGN_OR_RETURN(const Tensor running, context.Allocate({Dtype::kUint64, {count}}));
   ASSIGN_OR_RETURN(const Tensor row_exponents,
                    context.Allocate({Dtype::kUint32, {segments.count}}));
   const BlockTotals totals{blocks, exponents->data<uint32_t>(), sums->data<uint64_t>(),
-                           row_exponents.data<uint32_t>(), running->data<uint64_t>()};
+                           row_exponents.data<uint32_t>(), running.data<uint64_t>()};
   RETURN_IF_ERROR(context.ForEach(segments.count, Fill{WriteElements(row_exponents), 0}));
   RETURN_IF_ERROR(
       context.ForEachByTeam(count, segments.elements(), WeighBlock<Real>{weights, totals}));
   RETURN_IF_ERROR(context.ForEach(count, RescaleBlock{totals}));
-  if (count > 0) RETURN_IF_ERROR(context.backend().RunningSum(running->data<int64_t>(), count));
+  RETURN_IF_ERROR(context.RunningSum(running));
 
   const int64_t draws = drawn.type.elements();
   DrawByWeight<Real> draw{weights, totals, nullptr, seeds, draws / rows, WriteIndices(drawn)};
@@ -61,7 +60,7 @@ absl::StatusOr<Tensor> DrawWithoutReplacement(Context& context, const Tensor& we
     return Invalid("n is ", n, ", but there are only ", segments.length,
                    " weights to draw from without replacement");
   if (n == 0) {
-    RETURN_IF_ERROR(CheckElements(context, "weights", weights, {.least = 0}, kGoodWeight));
+    RETURN_IF_ERROR(CheckWeights(context, weights));
     return context.Allocate({index_dtype, {0}});
   }
   const bool short_keys = n <= kMostForShortKeys;
@@ -168,14 +167,6 @@ absl::StatusOr<FirstK> FirstK::Of(Context& context, const Tensor& x, const Segme
                                             .values = first.values.data(),
                                             .indices = WriteIndices(first.indices)}));
   return first;
-}
-
-std::string RunName(const Runs& runs, int64_t run) {
-  if (runs.segments().ragged) return Text("segment ", run);
-  const Shape rows = runs.ShapeWithoutAxis();
-  return rows.empty()       ? "the row"
-         : rows.size() == 1 ? Text("row ", run)
-                            : ElementName("row ", rows, run);
 }
 
 }  // namespace riffle::engine

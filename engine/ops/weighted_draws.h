@@ -22,9 +22,6 @@ struct FirstK {
   Tensor indices;
 };
 
-// Such as "row 3" or "segment 3".
-std::string RunName(const Runs& runs, int64_t run);
-
 }  // namespace riffle::engine
 
 #endif  // RIFFLE_ENGINE_OPS_WEIGHTED_DRAWS_H_

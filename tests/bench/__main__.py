@@ -4,12 +4,13 @@ import argparse
 import contextlib
 import importlib.util
 import os
+import secrets
 from pathlib import Path
 
 import riffle
 from support import Server
 
-from . import cpu, protections, tables, wire
+from . import cpu, protections, sweep, tables, wire
 from .report import Report
 
 
@@ -19,7 +20,13 @@ def main():
         "filter", nargs="?", default="", help="a regular expression, such as ^topk/"
     )
     parser.add_argument("--json", type=Path, default=Path("bench.json"), help="where results go")
+    parser.add_argument("--seed", type=int, default=secrets.randbits(32), help="the sweep's")
+    parser.add_argument("--cases", type=int, default=140, help="how many the sweep tries")
+    parser.add_argument(
+        "--elements", type=float, nargs=2, default=(10, 10**8), help="the sweep's least and most"
+    )
     arguments = parser.parse_args()
+    sweep_options = (arguments.seed, arguments.cases, arguments.elements)
 
     report = Report(arguments.filter)
     # The limit leaves a GPU room for the peers.
@@ -36,8 +43,10 @@ def main():
             with contextlib.closing(gpu.Timer(client)) as timer:
                 for family in (selection, sorting, quantiles, groups, sampling, quantized):
                     family.run(report, client, timer)
+                sweep.run(report, client, timer, *sweep_options)
         else:
             print("(the kernel rows and the GPU peers need a GPU and PyTorch)")
+            sweep.run(report, client, None, *sweep_options)
         wire.run(report, server, has_gpu)
         tables.run_frames(report, client, has_gpu)
     protections.run(report)

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <random>
 
 #include "tests/support/model.h"
 #include "tests/support/properties.h"
@@ -43,6 +44,8 @@ bool IsQuantile(const Tensor& got, int64_t i, const Tensor& sorted, int64_t begi
   if (options.method == QuantileMethod::kLower) return has_bits_of(std::floor(place));
   if (options.method == QuantileMethod::kHigher) return has_bits_of(std::ceil(place));
   if (options.method == QuantileMethod::kNearest) return has_bits_of(std::nearbyint(place));
+  if (options.method == QuantileMethod::kInvertedCdf)
+    return has_bits_of(std::max(std::ceil(q * static_cast<double>(numbers)) - 1, 0.0));
   const long double a = NumberAt(sorted, at(std::floor(place)));
   const long double b = NumberAt(sorted, at(std::ceil(place)));
   const long double result = NumberAt(got, i);
@@ -63,7 +66,7 @@ class Quantile : public Served {
     const DtypeKind kind = KindOf(x.dtype());
     const bool may_pick = kind == DtypeKind::kFloat || kind == DtypeKind::kTime ||
                           std::ranges::adjacent_find(offsets) == offsets.end();
-    options.method = static_cast<QuantileMethod>(may_pick ? Between(0, 4) : 4 * Between(0, 1));
+    options.method = static_cast<QuantileMethod>(may_pick ? Between(0, 5) : 4 * Between(0, 1));
     options.skip_nans = Between(0, 3) > 0;
     const Tensor sorted = model::Sort(x, {.offsets = options.offsets}).values;
     const Tensor got = Must(client().Quantile(x, q, options));
@@ -141,6 +144,39 @@ TEST_P(Quantile, RandomSegmentsMatchTheModel) {
     const std::vector<int64_t> offsets = AnyOffsets();
     RequireQuantiles(AnyTensor(KeyDtypes(), {offsets.back()}), offsets,
                      {.offsets = Integers(offsets)});
+  });
+}
+
+// A weight of n counts as n copies of its element.
+TEST_P(Quantile, RandomWeightsRepeatTheirElements) {
+  ForAll([&] {
+    const std::vector<int64_t> offsets = AnyOffsets();
+    const Tensor x =
+        AnyTensor({Dtype::kFloat16, Dtype::kFloat32, Dtype::kFloat64}, {offsets.back()});
+    std::minstd_rand random(Between(1, 1 << 30));
+    std::vector<int64_t> weights;
+    std::vector<int64_t> copies;
+    std::vector<int64_t> copied_offsets = {0};
+    for (size_t segment = 1; segment < offsets.size(); ++segment) {
+      bool has_weight = false;
+      for (int64_t i = offsets[segment - 1]; i < offsets[segment]; ++i) {
+        const bool is_nan = std::isnan(NumberAt(x, i));
+        weights.push_back(static_cast<int64_t>(random() % 3) + (has_weight && !is_nan ? 0 : 1));
+        copies.insert(copies.end(), weights.back(), i);
+        has_weight |= !is_nan;
+      }
+      copied_offsets.push_back(std::ssize(copies));
+    }
+    // In these, neither q times a length nor a share that equals q is rounded.
+    const std::vector<double> q = {0, static_cast<double>(Between(0, 1024)) / 1024, 0.5, 1};
+    QuantileOptions options{.method = QuantileMethod::kInvertedCdf,
+                            .skip_nans = Coin(),
+                            .offsets = Integers(copied_offsets)};
+    const Tensor want =
+        Must(client().Quantile(model::Pick(x, copies, {std::ssize(copies)}), q, options));
+    options.offsets = Integers(offsets);
+    options.weights = Integers(weights);
+    Require(SameBytes(Must(client().Quantile(x, q, options)), want));
   });
 }
 

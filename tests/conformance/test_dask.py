@@ -17,7 +17,7 @@ dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 
 NANS = st.sampled_from(["last", "first"])
-METHODS = ["linear", "lower", "higher", "nearest", "midpoint"]
+METHODS = ["linear", "lower", "higher", "nearest", "midpoint", "inverted_cdf"]
 # Once is enough: the transports are the same to it.
 pytestmark = pytest.mark.parametrize("r", ["unix"], indirect=True)
 

@@ -13,7 +13,7 @@ import riffle
 from support.model import assert_same, normal
 from support.strategies import arrays_and_axes
 
-METHODS = ("linear", "midpoint", "lower", "higher", "nearest")
+METHODS = ("linear", "midpoint", "lower", "higher", "nearest", "inverted_cdf")
 FRACTIONS = st.floats(0, 1) | st.lists(st.floats(0, 1) | st.sampled_from([0.25, 0.5]), max_size=4)
 SHAPES = npst.array_shapes(max_dims=3, max_side=7)
 # Where NumPy's own arithmetic holds.
@@ -46,6 +46,48 @@ def test_quantiles_and_medians(r, x, q, method, skip_nans, data):
         want = np.asarray(want).astype(x.dtype.newbyteorder("="))
     assert_equal(r.quantile(x, q, axis, method, skips), want)
     assert_equal(r.median(x, axis, skips), middle)
+
+
+@given(TAME, FRACTIONS, st.booleans(), st.data())
+def test_weighted_quantiles(r, x, q, is_shared, data):
+    axis = data.draw(st.none() | st.integers(-x.ndim, x.ndim - 1))
+    shape = x.shape[axis] if is_shared and axis is not None else x.shape
+    dtypes = st.sampled_from([np.uint8, np.int64, np.float16, np.float64])
+    weights = data.draw(npst.arrays(dtypes, shape, elements=st.integers(0, 9)))
+    np.moveaxis(weights, 0 if weights.ndim == 1 else axis or 0, 0)[-1] = 1
+    wide = x.view(x.dtype.byteorder + "i8") if x.dtype.kind == "m" else x.astype(np.float64)
+    want = np.quantile(wide, q, axis, method="inverted_cdf", weights=weights)
+    got = r.quantile(x, q, axis, "inverted_cdf", weights=weights)
+    assert_equal(got, np.asarray(want).astype(x.dtype.newbyteorder("=")))
+
+
+@pytest.mark.parametrize("weight", [1, 0.1, 1 / 3, 5e-324, 1.7e308])
+def test_the_scale_of_weights_does_not_matter(r, weight):
+    q = np.arange(1001) / 1000
+    got = r.quantile(np.arange(1000), q, method="inverted_cdf", weights=np.full(1000, weight))
+    assert got.tolist() == [0, *range(1000)]
+
+
+def test_small_weights_beside_a_huge_one_keep_their_share(r):
+    weights = np.ones(1 << 20)
+    weights[[0, -1]] = 1e-300, 2.0**50
+    q = [0, 1000 / weights.sum(), 0.5]
+    got = r.quantile(np.arange(1 << 20), q, method="inverted_cdf", weights=weights)
+    assert got.tolist() == [0, 1000, (1 << 20) - 1]
+
+
+def test_bad_weights_are_named(r):
+    x = np.ones((2, 3))
+    for weights, method, cause in (
+        (x, "linear", "need the method 'inverted_cdf'"),
+        ([1, 1], "inverted_cdf", r"weights has shape \(2,?\)"),
+        ([1, -1, 1], "inverted_cdf", r"weights\[1\] is -1; it must be finite"),
+        ([1, 1, np.inf], "inverted_cdf", r"weights\[2\] is inf"),
+        ([[0, 1, 0], [0, 0, 0]], "inverted_cdf", "row 1 has no positive weight"),
+        (x * 1j, "inverted_cdf", "complex128"),
+    ):
+        with pytest.raises(riffle.InvalidArgument, match=cause):
+            r.quantile(x, 0.5, 1, method, weights=weights)
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -192,6 +192,11 @@ def test_quantiles():
     np.save("m.npy", np.arange(10).reshape(2, 5))
     assert run("quantile m.npy -q 0.5,1") == "q,values\n0.5,4.5\n1,9\n"
     assert run("quantile m.npy -q 0.6 --axis 1 --method higher") == "values\n3\n8\n"
+    np.save("w.npy", [0, 9, 1, 1, 1])
+    assert (
+        run("quantile m.npy -q 0.5 --axis 1 --method inverted_cdf --weights w.npy")
+        == "values\n1\n6\n"
+    )
     assert "q[1] is 99; it must be from 0 to 1" in run("quantile m.npy -q 0.5,99", 2)
     assert "is no number" in run("quantile m.npy -q half", 2)
 

@@ -3,6 +3,7 @@
 #ifndef RIFFLE_ARGUMENTS_H_
 #define RIFFLE_ARGUMENTS_H_
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -88,13 +89,17 @@ struct MedianOptions {
 };
 
 // As NumPy's. The two that interpolate give float64, except for times.
-enum class QuantileMethod : uint8_t { kLinear, kLower, kHigher, kNearest, kMidpoint };
+enum class QuantileMethod : uint8_t { kLinear, kLower, kHigher, kNearest, kMidpoint, kInvertedCdf };
+inline constexpr std::array kQuantileMethodNames = {"linear",  "lower",    "higher",
+                                                    "nearest", "midpoint", "inverted_cdf"};
 
 struct QuantileOptions {
   Axis axis = kFlat;
   QuantileMethod method = QuantileMethod::kLinear;
   bool skip_nans = false;
   std::optional<Operand> offsets;
+  // For kInvertedCdf: in the input's shape, or 1-D along the axis.
+  std::optional<Operand> weights;
 };
 
 struct ThresholdOptions {

@@ -9,7 +9,7 @@ from .. import _arguments as check
 from .._arguments import Nans
 from .base import Family, RaggedSelected, Selected
 
-Method = Literal["linear", "lower", "higher", "nearest", "midpoint"]
+Method = Literal["linear", "lower", "higher", "nearest", "midpoint", "inverted_cdf"]
 
 
 def _in_unit_of(x: object, bound: object) -> object:
@@ -121,11 +121,13 @@ class Select(Family):
         method: Method = "linear",
         skip_nans: bool = False,
         offsets: object = None,
+        weights: object = None,
     ) -> Any:
         """Exact quantiles, as `numpy.quantile`, for a q or a list of them from 0 to 1.
 
-        "lower", "higher" and "nearest" pick an element, and keep the input's dtype. Otherwise it is
-        as `median`.
+        "lower", "higher", "nearest" and "inverted_cdf" pick an element, and keep the input's dtype.
+        The last takes `weights`, in the input's shape or 1-D along the axis. Otherwise it is as
+        `median`.
         """
         fractions = check.numbers("q", q)
         fields = {
@@ -133,6 +135,7 @@ class Select(Family):
             "q": fractions.ravel().tolist(),
             "scalar_q": fractions.ndim == 0,
             "method": check.word("method", method),
+            "weights": None if weights is None else self._operand("weights", weights),
             "skip_nans": check.flag("skip_nans", skip_nans),
             **self._along(axis, offsets),
         }

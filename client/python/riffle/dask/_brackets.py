@@ -127,8 +127,8 @@ def pick(bundle: Bundle, brackets: range) -> Bundle:
 def ranks_in(r: Client, pieces: Iterable[Piece], order: Order, start: int, stop: int) -> Columns:
     """The elements of a range of ranks, from every piece of its bracket."""
     in_turn = sorted(pieces, key=lambda piece: piece.source)
-    joined = [_joined(r, parts) for parts in zip(*(p.columns for p in in_turn), strict=True)]
-    columns = r.sort_by_key(*joined, **order) if len(joined) > 1 else [r.sort(*joined, **order)]
+    keys, *places = (_joined(r, parts) for parts in zip(*(p.columns for p in in_turn), strict=True))
+    columns = r.sort_by_key(keys, places[0], **order) if places else [r.sort(keys, **order)]
     before = sum(piece.before for piece in in_turn)
     return owned(column[start - before : stop - before] for column in columns)
 

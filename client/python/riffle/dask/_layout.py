@@ -51,7 +51,7 @@ def moved(x: da.Array, source: int, target: int) -> da.Array:
 
 def block_size(x: da.Array) -> int:
     """The elements in its largest block."""
-    return math.prod(x.chunksize)
+    return int(math.prod(x.chunksize))
 
 
 def in_whole_rows(x: da.Array, size: int) -> da.Array:

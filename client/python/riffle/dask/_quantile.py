@@ -32,7 +32,7 @@ class _Job:
 
     @property
     def picks(self) -> bool:
-        return self.method in ("lower", "higher", "nearest")
+        return self.method not in (None, "linear", "midpoint")
 
     def ask(self, r: Client, x: NDArray[Any], q: Sequence[float]) -> NDArray[Any]:
         """Along the last axis, with q first."""
@@ -136,6 +136,8 @@ def _locate(summary: Summary, nans: Sequence[int], job: _Job) -> _Places | None:
     if numbers == 0 or (any(nans) and not job.skip_nans) or not job.q:
         return None
     places = [divmod(q * (numbers - 1), 1) for q in job.q]
+    if job.method == "inverted_cdf":
+        places = [(max(math.ceil(q * numbers) - 1, 0), 0.0) for q in job.q]
     ranks = [int(rank) for rank, _ in places]
     beyond = [fraction for _, fraction in places]
     stops = [rank + 1 + (fraction > 0) for rank, fraction in zip(ranks, beyond, strict=True)]
@@ -150,12 +152,12 @@ def _collect(r: Client, block: NDArray[Any], source: int, places: _Places | None
     lowest, highest = (0, np.argmin(places.ranks)), (1, np.argmax(places.stops))
     low = None if splitters.sources[lowest] < 0 else np.array(splitters.keys[lowest])
     high = np.array(splitters.keys[highest])
-    bounds = {"high": high if high == high else None, "axis": None}
+    top = high if high == high else None
     p = r.plan()
     x = p.reshape(block, -1)
-    inside = p.sort(p.threshold(x, low, **bounds).values)
+    inside = p.sort(p.threshold(x, low, top).values)
     keys, found, (_, reach) = p.run(
-        inside, _brackets.plan_search(p, inside, splitters, {}), p.threshold(x, **bounds).offsets
+        inside, _brackets.plan_search(p, inside, splitters, {}), p.threshold(x, None, top).offsets
     )
     bundle = _brackets.cut((keys,), source, splitters, found, int(reach) - len(keys))
     return _brackets.pick(bundle, range(len(places.ranks)))

@@ -8,7 +8,7 @@ import socket
 import time
 import urllib.parse
 from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 from .._client import Client, connect
 from .._errors import Error, InvalidArgument, ResourceExhausted, Unavailable
@@ -51,9 +51,8 @@ class Servers:
     """Travels with every task. All the tasks in a process share one connection to each server."""
 
     def __init__(self, servers: ServersLike) -> None:
-        listed = list(servers) if isinstance(servers, Iterable) else [servers]
-        if isinstance(servers, str):
-            listed = [servers]
+        several = isinstance(servers, Iterable) and not isinstance(servers, str)
+        listed = list(cast(Iterable[Any], servers if several else [servers]))
         if not listed or not all(isinstance(each, (str, Client)) for each in listed):
             raise InvalidArgument(f"servers is {servers!r}; it must be a list of addresses")
         clients = (connect(each) if isinstance(each, str) else each for each in listed)

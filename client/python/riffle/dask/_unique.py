@@ -6,13 +6,14 @@ from typing import Any, SupportsIndex
 
 import dask.array as da
 import numpy as np
+from dask.task_spec import TaskRef
 from numpy.typing import NDArray
 
 from .. import _arguments as check
 from .._client import Client
 from .._operations.group import Distinct, wanted_names
 from . import _layout
-from ._graph import Graph
+from ._graph import Graph, Index
 from ._servers import ServersLike
 
 # Low, since a part can be as large as all the chunks below it.
@@ -47,7 +48,9 @@ def unique(
         for part, start in zip(parts, _layout.starts(x), strict=False)
     ]
     root = graph.merged(_merge_distinct, distinct, in_order, fan_in=_FAN_IN)
-    inverses = {(i,): graph.served(_invert, root, part) for i, part in enumerate(parts)}
+    inverses: dict[Index, TaskRef] = {
+        (i,): graph.served(_invert, root, part) for i, part in enumerate(parts)
+    }
 
     unknown = (math.nan,)
     values = graph.array({(*row, 0): root}, 0, [*x.chunks[:-1], unknown], x.dtype)
