@@ -12,7 +12,7 @@ add_library(riffle_cpu STATIC ${cpu_sources})
 target_link_libraries(riffle_cpu PUBLIC riffle_memory PRIVATE hwy::hwy hwy::hwy_contrib TBB::tbb)
 # For the loops that cpu/vectorised.h marks. Nothing reads errno or floating-point exceptions.
 target_compile_options(riffle_cpu PRIVATE
-  -fno-math-errno -fno-trapping-math "$<$<CXX_COMPILER_ID:GNU>:-ftree-vectorize;-fvect-cost-model=dynamic>")
+  -fno-math-errno -fno-trapping-math "$<$<CXX_COMPILER_ID:GNU>:-ftree-vectorize;-funswitch-loops;-fvect-cost-model=dynamic>")
 
 if(RIFFLE_CUDA)
   find_package(CUDAToolkit REQUIRED)

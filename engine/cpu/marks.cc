@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstring>
 #include <numeric>
 
 #include "engine/cpu/parallel.h"
@@ -13,17 +12,6 @@ namespace riffle::engine::cpu {
 namespace {
 
 constexpr int64_t kBlockWords = 32;
-
-// From a byte of 0 or 1 for each bit.
-uint64_t PackWord(const uint8_t* flags) {
-  uint64_t word = 0;
-  for (int i = 0; i < Marks::kWordBits; i += 8) {
-    uint64_t eight = 0;
-    std::memcpy(&eight, flags + i, sizeof eight);
-    word |= (eight * 0x0102040810204080 >> 56) << i;
-  }
-  return word;
-}
 
 template <class OneTest>
 RIFFLE_VECTORISED void MarkWords(OneTest test, Marks marks, int64_t word, int64_t end_word) {

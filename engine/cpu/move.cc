@@ -11,14 +11,18 @@ namespace {
 // With a constant `row_bytes` the copy is a single move.
 template <class Size>
 void GatherRows(const RowGather& gather, Size row_bytes, int64_t grain) {
-  ParallelFor(gather.outer * gather.count, grain, [&, gather](int64_t row, int64_t end) {
+  ParallelFor(gather.outer * gather.count, grain, [&](int64_t row, int64_t end) {
+    // Copies of their own, which the bytes that it writes cannot alias.
+    const RowGather job = gather;
+    const Size bytes = row_bytes;
     while (row < end) {
-      const std::byte* from = gather.from + row / gather.count * gather.length * row_bytes;
-      for (int64_t i = row % gather.count; i < gather.count && row < end; ++i, ++row) {
-        const int64_t index = gather.indices[i];
-        std::memcpy(gather.to + row * row_bytes, from + Wrap(index, gather.length) * row_bytes,
-                    row_bytes);
-      }
+      const std::byte* from = job.from + row / job.count * job.length * bytes;
+      const int64_t first = row % job.count;
+      const int64_t last = std::min(job.count, first + end - row);
+      std::byte* to = job.to + row * bytes;
+      for (int64_t i = first; i < last; ++i, to += bytes)
+        std::memcpy(to, from + Wrap(job.indices[i], job.length) * bytes, bytes);
+      row += last - first;
     }
   });
 }

@@ -7,28 +7,20 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cmath>
 #include <span>
 #include <vector>
 
 #include "engine/cpu/keys.h"
 #include "engine/cpu/parallel.h"
+#include "engine/cpu/sampling.h"
 #include "engine/cpu/segment_tasks.h"
 #include "engine/cpu/sort_words.h"
-#include "engine/numeric/sampling.h"
 
 namespace riffle::engine::cpu {
 namespace {
 
 constexpr int64_t kBlock = 2048;
 constexpr int64_t kBracketsAPass = 8;
-
-// Balances sorting the sample against sorting what is kept.
-Sampling SamplingFor(int64_t length, const Tuning& tuning) {
-  const double root = std::cbrt(static_cast<double>(length));
-  return {static_cast<int>(std::clamp(root * root / 2, 1.0, 0x1p22)),
-          static_cast<float>(tuning.rank_margin), /*keep_below=*/false, ProcessSalt()};
-}
 
 // For any segment up to this length.
 int64_t ScratchKeys(int64_t length, int64_t queries, const Tuning& tuning) {

@@ -12,7 +12,8 @@ namespace riffle::engine::cpu {
 absl::Status ForEachSegment(const Segments& segments, int64_t grain, Workspace& workspace,
                             absl::FunctionRef<int64_t(int64_t)> scratch_bytes,
                             absl::FunctionRef<void(int64_t, std::span<std::byte>, int64_t)> run) {
-  const bool enough_rows = !segments.ragged && segments.count >= 4 * int64_t{Workers()};
+  const bool enough_rows = !segments.ragged && (segments.count >= 4 * int64_t{Workers()} ||
+                                                segments.count % Workers() == 0);
   const int64_t longest_short =
       enough_rows ? segments.length : std::min(segments.length, 4 * grain);
   const bool any_short = segments.ragged || segments.length <= longest_short;

@@ -4,7 +4,7 @@
 //   Small k: one vectorised read finds each group's best key. Only the k best groups can hold the
 //            answer, and only they are read again. The time does not depend on the data.
 //   Short:   every element is a candidate.
-//   Long:    radix select narrows the range of words around rank k, reading once for 12 bits.
+//   Long:    a sample brackets rank k, and one vectorised read keeps what is inside.
 
 #include "engine/cpu/select.h"
 
@@ -15,17 +15,19 @@
 #include <cmath>
 #include <span>
 
-#include "absl/synchronization/mutex.h"
 #include "engine/cpu/keys.h"
+#include "engine/cpu/marks.h"
 #include "engine/cpu/parallel.h"
+#include "engine/cpu/sampling.h"
 #include "engine/cpu/segment_tasks.h"
 #include "engine/cpu/sort_words.h"
+#include "engine/cpu/vectorised.h"
 
 namespace riffle::engine::cpu {
 namespace {
 
 constexpr int64_t kLeastGroup = 16;
-constexpr int kDigitBits = 12;
+constexpr int64_t kBatch = 2048;
 // Up to here, a vectorised sort beats a scalar partition.
 constexpr int64_t kSortToPartition = 4096;
 
@@ -38,26 +40,54 @@ int64_t GroupLength(int64_t length, int64_t k) {
   return std::max<int64_t>(kLeastGroup, std::bit_ceil<uint64_t>(Root(length / k, 1)));
 }
 
-int64_t MostForGroups(int64_t length, const CpuTuning& tuning) {
-  return std::min(length / (2 * kLeastGroup), tuning.grouped_k);
+int64_t MostForGroups(int64_t length, const Tuning& tuning) {
+  return std::min(length / (2 * kLeastGroup), tuning.cpu.grouped_k);
 }
 
 // Enough words for any segment up to `length`.
-int64_t ScratchWords(const Selection& selection, int64_t length, const CpuTuning& tuning) {
+int64_t ScratchWords(const Selection& selection, int64_t length, const Tuning& tuning) {
   const int64_t k = std::min(selection.k, length);
   const int64_t grouped_k = std::min(k, MostForGroups(length, tuning));
   const int64_t for_groups = (kLeastGroup + 2) * grouped_k + 3 * Root(length, grouped_k) + 1;
   if (k == grouped_k && !selection.segments.ragged) return for_groups;
   const int64_t longest_ungrouped = k == grouped_k ? 2 * kLeastGroup * k : length;
-  const int64_t below = selection.wanted == Wanted::kLastOnly ? 0 : k;
-  return std::max(for_groups, std::min(longest_ungrouped, below + tuning.direct_length));
+  const Sampling sampling =
+      SamplingFor(longest_ungrouped, tuning, selection.wanted != Wanted::kLastOnly);
+  const int64_t for_bracket = std::max({sampling.Capacity(longest_ungrouped, k),
+                                        int64_t{sampling.samples}, tuning.cpu.direct_length});
+  return std::max(for_groups, std::min(longest_ungrouped, for_bracket));
+}
+
+// A place in the order of a batch: after all lesser keys, and so many positions' equal ones.
+template <class Key>
+struct Edge {
+  Key key;
+  Key positions;
+
+  Key IsAfter(Key other, Key position) const {
+    return (other < key) | ((other == key) & (position < positions));
+  }
+};
+
+// Returns how many come before the first edge.
+template <class Key>
+RIFFLE_VECTORISED int64_t FlagBetween(const Key* __restrict keys, Key count, Edge<Key> low,
+                                      Edge<Key> high, uint8_t* __restrict flags) {
+  Key below = 0;
+  for (Key i = 0; i < count; ++i) {
+    below += low.IsAfter(keys[i], i);
+    flags[i] = high.IsAfter(keys[i], i) - low.IsAfter(keys[i], i);
+  }
+  return below;
 }
 
 template <class Bits, class Word>
 class SegmentSelector {
  public:
-  SegmentSelector(const Selection& selection, int64_t segment, const CpuTuning& tuning,
-                  const KeyEncoder<Bits>& encode, WordLayout<Word> layout, Word* scratch,
+  using Key = typename KeyEncoder<Bits>::Key;
+
+  SegmentSelector(const Selection& selection, int64_t segment, const Tuning& tuning,
+                  const KeyEncoder<Bits>& encode, WordLayout<Word> layout, std::span<Word> scratch,
                   int64_t grain)
       : selection_(selection),
         tuning_(tuning),
@@ -70,7 +100,7 @@ class SegmentSelector {
 
   void Run() {
     if (share_.k <= MostForGroups(share_.length, tuning_)) return Finish(FromBestGroups());
-    Finish(share_.length <= tuning_.direct_length ? Everything() : FromNarrowedRange());
+    Finish(share_.length <= tuning_.cpu.direct_length ? Everything() : FromBracket());
   }
 
  private:
@@ -82,14 +112,14 @@ class SegmentSelector {
   }
 
   std::span<Word> Everything() const {
-    Word* end = scratch_;
+    Word* end = scratch_.data();
     ForEachWord(0, share_.length, [&](Word word) { *end++ = word; });
-    return {scratch_, end};
+    return {scratch_.data(), end};
   }
 
   std::span<Word> FromBestGroups() const {
     const int64_t group = GroupLength(share_.length, share_.k);
-    const std::span<Word> groups(scratch_, CeilDiv(share_.length, group));
+    const std::span<Word> groups = scratch_.first(CeilDiv(share_.length, group));
     ParallelFor(std::ssize(groups), grain_ / group, [&](int64_t first, int64_t end) {
       const int64_t begin = first * group;
       const auto part = elements_.subspan(begin, std::min(end * group, share_.length) - begin);
@@ -100,7 +130,7 @@ class SegmentSelector {
     Partition(groups, share_.k - 1);
     // Each of the k groups has an element no later than the last group's best.
     const Word bound = groups[share_.k - 1] | (group - 1);
-    Word* const candidates = scratch_ + groups.size();
+    Word* const candidates = scratch_.data() + groups.size();
     Word* end = candidates;
     for (const Word best : groups.first(share_.k)) {
       const int64_t begin = layout_.PositionOf(best);
@@ -112,57 +142,60 @@ class SegmentSelector {
     return {candidates, end};
   }
 
-  std::span<Word> FromNarrowedRange() {
-    Word low = 0;
-    int range_bits = 8 * sizeof(Bits) + layout_.position_bits;
-    int64_t below = 0;
-    for (int64_t inside = share_.length; inside > tuning_.direct_length;) {
-      const int shift = std::max(range_bits - kDigitBits, 0);
-      const auto counts = CountDigits(low, shift);
-      size_t digit = 0;
-      for (; below + counts[digit] < share_.k; ++digit) below += counts[digit];
-      inside = counts[digit];
-      low += Word{digit} << shift;
-      range_bits = shift;
+  // Words all differ, so no data makes a sample more likely to mislead. If one does, it takes
+  // another.
+  std::span<Word> FromBracket() {
+    const bool keep_below = selection_.wanted != Wanted::kLastOnly;
+    const float share = static_cast<float>(share_.k) / static_cast<float>(share_.length);
+    for (Sampling sampling = SamplingFor(share_.length, tuning_, keep_below);; ++sampling.salt) {
+      const std::span sample = scratch_.first(sampling.samples);
+      for (int i = 0; i < sampling.samples; ++i) {
+        const int64_t position = sampling.PositionOf(0, i, share_.length);
+        sample[i] = layout_.Pack(encode_(elements_[position]), position);
+      }
+      SortWords(sample, kSerial);
+      const int low = keep_below ? -1 : sampling.EndRank(share, sampling.samples, false);
+      const int high = sampling.EndRank(share, sampling.samples, true);
+      const auto [below, inside] = Collect(
+          low < 0 ? 0 : sample[low],
+          high < sampling.samples ? sample[high]
+                                  : layout_.Pack(KeyEncoder<Bits>::kAllBits, share_.length - 1));
+      skipped_ = below;
+      if (below < share_.k && share_.k <= below + inside && inside <= std::ssize(scratch_))
+        return scratch_.first(inside);
     }
-    const Word high = low + ((Word{1} << range_bits) - 1);
-    if (selection_.wanted != Wanted::kLastOnly) return Collect(0, high);
-    skipped_ = below;
-    return Collect(low, high);
   }
 
-  using Counts = std::array<int64_t, size_t{1} << kDigitBits>;
-
-  Counts CountDigits(Word low, int shift) const {
-    Counts total{};
-    absl::Mutex mutex;
-    ParallelFor(share_.length, 4 * grain_, [&](int64_t begin, int64_t end) {
-      Counts counts{};
-      ForEachWord(begin, end, [&](Word word) {
-        const Word digit = (word - low) >> shift;
-        if (word >= low && digit < counts.size()) ++counts[static_cast<size_t>(digit)];
-      });
-      const absl::MutexLock lock(&mutex);
-      std::ranges::transform(total, counts, total.begin(), std::plus<>());
-    });
-    return total;
-  }
-
-  std::span<Word> Collect(Word low, Word high) const {
-    constexpr int64_t kBatch = 2048;
-    std::atomic<int64_t> total = 0;
-    ParallelFor(share_.length, grain_, [&](int64_t begin, int64_t end) {
+  // Counts the words below `low`, and those from there to `high`, which it keeps if they fit.
+  std::pair<int64_t, int64_t> Collect(Word low, Word high) const {
+    std::atomic<int64_t> below = 0;
+    std::atomic<int64_t> inside = 0;
+    ParallelFor(share_.length, grain_, [&](int64_t begin, int64_t stop) {
+      std::array<Key, kBatch> keys;
+      std::array<uint8_t, kBatch> flags;
       std::array<Word, kBatch> batch;
-      for (; begin < end; begin += kBatch) {
+      for (; begin < stop; begin += kBatch) {
+        const int64_t length = std::min(kBatch, stop - begin);
+        EncodeKeys(encode_, elements_.subspan(begin, length), keys.data());
+        const auto edge = [&](Word word, int64_t after) {
+          return Edge<Key>{static_cast<Key>(layout_.KeyOf(word)),
+                           static_cast<Key>(std::clamp<int64_t>(
+                               layout_.PositionOf(word) + after - begin, 0, length))};
+        };
+        flags.fill(0);
+        below += FlagBetween<Key>(keys.data(), length, edge(low, 0), edge(high, 1), flags.data());
         int64_t count = 0;
-        ForEachWord(begin, std::min(begin + kBatch, end), [&](Word word) {
-          batch[count] = word;
-          count += word - low <= high - low;
-        });
-        if (count > 0) std::copy_n(batch.begin(), count, scratch_ + total.fetch_add(count));
+        for (int64_t first = 0; first < length; first += Marks::kWordBits) {
+          for (uint64_t left = PackWord(&flags[first]); left != 0; left &= left - 1) {
+            const int64_t i = first + std::countr_zero(left);
+            batch[count++] = layout_.Pack(keys[i], begin + i);
+          }
+        }
+        if (const int64_t start = inside.fetch_add(count); start + count <= std::ssize(scratch_))
+          std::copy_n(batch.begin(), count, scratch_.begin() + start);
       }
     });
-    return {scratch_, static_cast<size_t>(total.load())};
+    return {below, inside};
   }
 
   void Partition(std::span<Word> words, int64_t rank) const {
@@ -191,10 +224,10 @@ class SegmentSelector {
   }
 
   const Selection& selection_;
-  const CpuTuning& tuning_;
+  const Tuning& tuning_;
   const KeyEncoder<Bits>& encode_;
   const WordLayout<Word> layout_;
-  Word* const scratch_;
+  const std::span<Word> scratch_;
   const int64_t grain_;
 
   const Share share_;
@@ -213,11 +246,12 @@ absl::Status Select(const Selection& selection, const Tuning& tuning, Workspace&
         return ForEachSegment(
             segments, tuning.cpu.grain, workspace,
             [&](int64_t length) {
-              return ScratchWords(selection, length, tuning.cpu) * int64_t{sizeof(Word)};
+              return ScratchWords(selection, length, tuning) * int64_t{sizeof(Word)};
             },
             [&](int64_t segment, std::span<std::byte> scratch, int64_t grain) {
-              SegmentSelector<Bits, Word>(selection, segment, tuning.cpu, encode, layout,
-                                          reinterpret_cast<Word*>(scratch.data()), grain)
+              SegmentSelector<Bits, Word>(
+                  selection, segment, tuning, encode, layout,
+                  {reinterpret_cast<Word*>(scratch.data()), scratch.size() / sizeof(Word)}, grain)
                   .Run();
             });
       });

@@ -13,6 +13,7 @@
 #include "engine/cpu/keys.h"
 #include "engine/cpu/parallel.h"
 #include "engine/cpu/segment_tasks.h"
+#include "engine/cpu/sort_easy.h"
 #include "engine/cpu/sort_words.h"
 
 namespace riffle::engine::cpu {
@@ -141,13 +142,16 @@ absl::Status Sort(const Sorting& sorting, const Tuning& tuning, Workspace& works
         using Sorter = SegmentSorter<Bits>;
         using Key = typename Sorter::Key;
         const Sorter sorter(sorting);
+        const KeyEncoder<Bits> encode(sorting.order);
         const int64_t key_bytes = Sorter::kInPlace ? 0 : sizeof(Key);
         return ForEachSegment(
             sorting.segments, tuning.cpu.grain, workspace,
             [&](int64_t length) {
-              return length * (sorting.wants_indices ? int64_t{sizeof(Word)} : key_bytes);
+              return std::max(length * (sorting.wants_indices ? int64_t{sizeof(Word)} : key_bytes),
+                              EasySortScratchBytes(length));
             },
             [&](int64_t segment, std::span<std::byte> scratch, int64_t grain) {
+              if (SortIfEasy(sorting, encode, segment, scratch, grain)) return;
               if (sorting.wants_indices) {
                 sorter.SortWithIndices(segment, layout, reinterpret_cast<Word*>(scratch.data()),
                                        grain);

@@ -5,6 +5,7 @@
 #define RIFFLE_ENGINE_NUMERIC_FUNCTORS_H_
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <variant>
 
@@ -89,21 +90,25 @@ struct Bisect {
   bool right;
   IndexWriter places;
 
-  RIFFLE_HOST_DEVICE void operator()(int64_t i) const {
-    const auto key = encode(x[i]);
-    int64_t before = 0;
+  RIFFLE_HOST_DEVICE void operator()(int64_t i) const { Together<1>(i); }
+
+  // A CPU overlaps the reads of several searches, as a GPU does those of its threads.
+  template <int kCount>
+  RIFFLE_HOST_DEVICE void Together(int64_t first) const {
+    std::array<typename KeyEncoder<Bits>::Key, kCount> keys;
+    std::array<int64_t, kCount> before{};
+    for (int i = 0; i < kCount; ++i) keys[i] = encode(x[first + i]);
     // The same number of steps for every key, and no branch on the data.
     for (int64_t left = length; left > 0; left /= 2) {
       const int64_t half = left - left / 2;
-#ifndef __CUDA_ARCH__
-      // With no branch to guess, a CPU would wait for each read in turn.
-      __builtin_prefetch(sorted + before + left / 4);
-      __builtin_prefetch(sorted + before + half + left / 4);
-#endif
-      const auto other = encode(sorted[before + half - 1]);
-      before += half & -static_cast<int64_t>(right ? other <= key : other < key);
+      std::array<Bits, kCount> read;  // Apart, so that the loop below is vectorised.
+      for (int i = 0; i < kCount; ++i) read[i] = sorted[before[i] + half - 1];
+      for (int i = 0; i < kCount; ++i) {
+        const auto other = encode(read[i]);
+        before[i] += half & -static_cast<int64_t>((other < keys[i]) | (right & (other == keys[i])));
+      }
     }
-    places.Set(i, before);
+    for (int i = 0; i < kCount; ++i) places.Set(first + i, before[i]);
   }
 };
 

@@ -56,6 +56,8 @@ def _any_input(random, elements):
 def _on_the_cpu(name, client, job, size):
     want = []
     peer = wall_ms(lambda: want.append(job.numpy(*job.inputs)), 1)
+    if job.inputs[0].dtype == np.float16:  # With AVX-512, NumPy can leave these out of order.
+        want = [job.numpy(*(x.astype("f4") if x.dtype == "f2" else x for x in job.inputs))]
     if not job.is_random:
         np.testing.assert_array_equal(job.riffle(client, *job.inputs), want[0], name)
     row = Row(name, wall_ms(lambda: job.riffle(client, *job.inputs), 3), peers={"NumPy": peer})

@@ -228,7 +228,7 @@ def _sweep(report, server, has_gpu):
         for transport, r in clients.items():
             assert r.topk(x, K).values[0] == x.max()
             taken = wall_ms(lambda r=r, x=x: r.topk(x, K), repeats)
-            report.add(Row(f"sweep/topk {x.nbytes >> 10} KiB {transport}", taken, peers=times))
+            report.add(Row(f"sizes/topk {x.nbytes >> 10} KiB {transport}", taken, peers=times))
 
 
 def _host_memory(report, server):
@@ -261,5 +261,5 @@ def run(report, server, has_gpu):
             services = stack.enter_context(peers.running())
         for part in wanted:
             part(report, server, services)
-    if report.wants("sweep/topk"):
+    if report.wants("sizes/topk"):
         _sweep(report, server, has_gpu)

@@ -1,0 +1,209 @@
+#include "engine/cpu/sort_easy.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <utility>
+
+#include "absl/synchronization/mutex.h"
+#include "engine/cpu/keys.h"
+#include "engine/cpu/parallel.h"
+#include "engine/cpu/vectorised.h"
+
+namespace riffle::engine::cpu {
+namespace {
+
+constexpr int64_t kTinyLength = 32;
+// A shorter segment is sorted in about the time that a look at it takes.
+constexpr int64_t kLeastLength = 128;
+// Their counts fit a core's cache.
+constexpr int64_t kMostBuckets = 1 << 16;
+
+struct Survey {
+  uint64_t least = UINT64_MAX;
+  uint64_t greatest = 0;
+  bool in_order = true;
+
+  void Add(const Survey& other) {
+    least = std::min(least, other.least);
+    greatest = std::max(greatest, other.greatest);
+    in_order &= other.in_order;
+  }
+  bool IsEasy(uint64_t most_buckets) const { return in_order || greatest - least < most_buckets; }
+};
+
+template <class Bits>
+RIFFLE_VECTORISED Survey SurveyOf(const KeyEncoder<Bits> encode, const Bits* elements,
+                                  int64_t count) {
+  auto least = encode(elements[0]);
+  auto greatest = least;
+  decltype(least) falls = 0;
+  for (int64_t i = 1; i < count; ++i) {
+    const auto key = encode(elements[i]);
+    least = std::min(least, key);
+    greatest = std::max(greatest, key);
+    falls |= key < encode(elements[i - 1]);
+  }
+  return {least, greatest, falls == 0};
+}
+
+// Counts, for each element, those that come before it.
+template <class Bits, int kMost, class Key = typename KeyEncoder<Bits>::Key>
+RIFFLE_VECTORISED void RankFew(const KeyEncoder<Bits> encode, const Bits* elements, Key length,
+                               std::array<Key, kTinyLength>& ranks) {
+  std::array<Bits, kMost> padded{};
+  for (Key i = 0; i < length; ++i) padded[i] = elements[i];
+  std::array<Key, kMost> keys;
+  for (Key i = 0; i < kMost; ++i) keys[i] = encode(padded[i]);
+  std::array<Key, kMost> before{};
+  for (Key other = 0; other < length; ++other) {
+    for (Key i = 0; i < kMost; ++i)
+      before[i] += (keys[other] < keys[i]) | ((keys[other] == keys[i]) & (other < i));
+  }
+  std::ranges::copy(before, ranks.begin());
+}
+
+template <class Bits>
+class EasySorter {
+ public:
+  using Key = typename KeyEncoder<Bits>::Key;
+
+  EasySorter(const Sorting& sorting, const KeyEncoder<Bits>& encode, int64_t segment, int64_t grain)
+      : sorting_(sorting),
+        encode_(encode),
+        begin_(sorting.segments.BeginOf(segment)),
+        elements_(static_cast<const Bits*>(sorting.keys) + begin_,
+                  sorting.segments.LengthOf(segment)),
+        parts_(length() < 2 * grain ? 1 : std::min<int64_t>(length() / grain, Workers())) {}
+
+  bool Run(int64_t* counts) const {
+    if (length() < kLeastLength) {
+      if (length() <= kTinyLength) SortTiny();
+      return length() <= kTinyLength;
+    }
+    const int64_t most_buckets = std::min(length() / parts_ / 2, kMostBuckets);
+    const Survey survey = SurveyWhileEasy(most_buckets);
+    if (survey.in_order) {
+      ForEachPart([&](int64_t, int64_t position, int64_t end) {
+        for (const auto place = Placer(); position < end; ++position) place(position, position);
+      });
+    } else if (survey.IsEasy(most_buckets)) {
+      SortByCounting(survey.least, static_cast<int64_t>(survey.greatest - survey.least) + 1,
+                     counts);
+    }
+    return survey.IsEasy(most_buckets);
+  }
+
+ private:
+  int64_t length() const { return std::ssize(elements_); }
+
+  // Gives place(position, rank). It has copies of its own, which what it writes cannot alias.
+  auto Placer() const {
+    return [elements = elements_.data(), values = static_cast<Bits*>(sorting_.values),
+            indices = sorting_.indices, begin = begin_,
+            origin = sorting_.segments.ragged ? begin_ : 0](int64_t position, int64_t rank) {
+      indices.Set(begin + rank, origin + position);
+      if (values != nullptr) values[begin + rank] = elements[position];
+    };
+  }
+
+  void SortTiny() const {
+    std::array<Key, kTinyLength> ranks;
+    ranks[0] = 0;
+    if (length() > kTinyLength / 2) {
+      RankFew<Bits, kTinyLength, Key>(encode_, elements_.data(), length(), ranks);
+    } else if (length() > 1) {
+      RankFew<Bits, kTinyLength / 2, Key>(encode_, elements_.data(), length(), ranks);
+    }
+    const auto place = Placer();
+    for (int64_t i = 0; i < length(); ++i) place(i, ranks[i]);
+  }
+
+  template <class Visitor>
+  void ForEachPart(Visitor visit) const {
+    const int64_t share = CeilDiv(length(), parts_);
+    ParallelFor(parts_, 1, [&](int64_t part, int64_t end) {
+      for (; part < end; ++part) visit(part, part * share, std::min((part + 1) * share, length()));
+    });
+  }
+
+  Survey SurveyWhileEasy(int64_t most_buckets) const {
+    constexpr int64_t kFirstLook = 33;
+    constexpr int64_t kBlock = 4096;
+    Survey whole = SurveyOf(encode_, elements_.data(), kFirstLook);
+    if (!whole.IsEasy(most_buckets)) return whole;
+    absl::Mutex mutex;
+    std::atomic<bool> is_hard = false;
+    ForEachPart([&](int64_t, int64_t first, int64_t end) {
+      Survey mine;
+      // Blocks overlap by an element, so that every pair of neighbours is compared.
+      for (first = std::max<int64_t>(first, 1); first < end && !is_hard; first += kBlock) {
+        mine.Add(SurveyOf(encode_, &elements_[first - 1], std::min(kBlock, end - first) + 1));
+        if (!mine.IsEasy(most_buckets)) is_hard = true;
+      }
+      const absl::MutexLock lock(&mutex);
+      whole.Add(mine);
+    });
+    return whole;
+  }
+
+  // Each part counts its keys, and then has a range of its own in every bucket.
+  void SortByCounting(Key least, int64_t buckets, int64_t* counts) const {
+    ForEachPart([&](int64_t part, int64_t first, int64_t end) {
+      int64_t* mine = counts + part * buckets;
+      std::fill_n(mine, buckets, 0);
+      ForEachKey(encode_, elements_.subspan(first, end - first),
+                 [=](Key key, int64_t) { ++mine[key - least]; });
+    });
+    for (int64_t bucket = 0, start = 0; bucket < buckets; ++bucket) {
+      for (int64_t part = 0; part < parts_; ++part)
+        start += std::exchange(counts[part * buckets + bucket], start);
+    }
+    // Without indices, equal integers are alike.
+    if (!sorting_.wants_indices && !encode_.IsAmbiguous(encode_.beyond_key)) {
+      Bits* values = static_cast<Bits*>(sorting_.values) + begin_;
+      for (int64_t bucket = 0; bucket < buckets; ++bucket) {
+        std::fill(values + counts[bucket],
+                  values + (bucket + 1 < buckets ? counts[bucket + 1] : length()),
+                  encode_.Decode(least + bucket));
+      }
+      return;
+    }
+    ForEachPart([&](int64_t part, int64_t first, int64_t end) {
+      ForEachKey(encode_, elements_.subspan(first, end - first),
+                 [=, next = counts + part * buckets, place = Placer()](Key key, int64_t i) {
+                   place(first + i, next[key - least]++);
+                 });
+    });
+  }
+
+  const Sorting& sorting_;
+  const KeyEncoder<Bits>& encode_;
+  const int64_t begin_;
+  const std::span<const Bits> elements_;
+  const int64_t parts_;
+};
+
+}  // namespace
+
+int64_t EasySortScratchBytes(int64_t length) {
+  return std::min(length / 2, Workers() * kMostBuckets) * int64_t{sizeof(int64_t)};
+}
+
+template <class Bits>
+bool SortIfEasy(const Sorting& sorting, const KeyEncoder<Bits>& encode, int64_t segment,
+                std::span<std::byte> scratch, int64_t grain) {
+  return EasySorter<Bits>(sorting, encode, segment, grain)
+      .Run(reinterpret_cast<int64_t*>(scratch.data()));
+}
+
+template bool SortIfEasy(const Sorting&, const KeyEncoder<uint8_t>&, int64_t, std::span<std::byte>,
+                         int64_t);
+template bool SortIfEasy(const Sorting&, const KeyEncoder<uint16_t>&, int64_t, std::span<std::byte>,
+                         int64_t);
+template bool SortIfEasy(const Sorting&, const KeyEncoder<uint32_t>&, int64_t, std::span<std::byte>,
+                         int64_t);
+template bool SortIfEasy(const Sorting&, const KeyEncoder<uint64_t>&, int64_t, std::span<std::byte>,
+                         int64_t);
+
+}  // namespace riffle::engine::cpu
