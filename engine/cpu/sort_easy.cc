@@ -13,7 +13,7 @@
 namespace riffle::engine::cpu {
 namespace {
 
-constexpr int64_t kTinyLength = 32;
+constexpr int64_t kTinyLength = 64;
 // A shorter segment is sorted in about the time that a look at it takes.
 constexpr int64_t kLeastLength = 128;
 // Their counts fit a core's cache.
@@ -48,19 +48,22 @@ RIFFLE_VECTORISED Survey SurveyOf(const KeyEncoder<Bits> encode, const Bits* ele
 }
 
 // Counts, for each element, those that come before it.
-template <class Bits, int kMost, class Key = typename KeyEncoder<Bits>::Key>
+template <class Bits, class Key>
 RIFFLE_VECTORISED void RankFew(const KeyEncoder<Bits> encode, const Bits* elements, Key length,
-                               std::array<Key, kTinyLength>& ranks) {
-  std::array<Bits, kMost> padded{};
-  for (Key i = 0; i < length; ++i) padded[i] = elements[i];
-  std::array<Key, kMost> keys;
-  for (Key i = 0; i < kMost; ++i) keys[i] = encode(padded[i]);
-  std::array<Key, kMost> before{};
-  for (Key other = 0; other < length; ++other) {
-    for (Key i = 0; i < kMost; ++i)
-      before[i] += (keys[other] < keys[i]) | ((keys[other] == keys[i]) & (other < i));
+                               Key* __restrict ranks) {
+  constexpr Key kLanes = 64 / sizeof(Key);
+  alignas(64) std::array<Key, kTinyLength> keys;
+  for (Key first = 0; first < length; first += kLanes) std::fill_n(&keys[first], kLanes, 0);
+  for (Key i = 0; i < length; ++i) keys[i] = encode(elements[i]);
+  for (Key first = 0; first < length; first += kLanes) {
+    const Key* mine = &keys[first];
+    std::array<Key, kLanes> before{};
+    for (Key other = 0; other < length; ++other) {
+      for (Key i = 0; i < kLanes; ++i)
+        before[i] += (keys[other] < mine[i]) | ((keys[other] == mine[i]) & (other < first + i));
+    }
+    std::ranges::copy(before, ranks + first);
   }
-  std::ranges::copy(before, ranks.begin());
 }
 
 template <class Bits>
@@ -110,11 +113,7 @@ class EasySorter {
   void SortTiny() const {
     std::array<Key, kTinyLength> ranks;
     ranks[0] = 0;
-    if (length() > kTinyLength / 2) {
-      RankFew<Bits, kTinyLength, Key>(encode_, elements_.data(), length(), ranks);
-    } else if (length() > 1) {
-      RankFew<Bits, kTinyLength / 2, Key>(encode_, elements_.data(), length(), ranks);
-    }
+    if (length() > 1) RankFew<Bits, Key>(encode_, elements_.data(), length(), ranks.data());
     const auto place = Placer();
     for (int64_t i = 0; i < length(); ++i) place(i, ranks[i]);
   }
