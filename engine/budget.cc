@@ -37,14 +37,19 @@ void Reservation::ShrinkTo(int64_t bytes) {
   budget_->changed_.SignalAll();
 }
 
-Reservation Reservation::SplitResident(int64_t bytes) {
-  Reservation resident(budget_, bytes, /*resident=*/true);
-  if (twin_) resident.Pair(twin_->SplitResident(bytes));
+Reservation Reservation::Split(int64_t bytes) {
+  Reservation part(budget_, bytes);
+  if (twin_) part.Pair(twin_->Split(bytes));
   bytes_ -= bytes;
+  return part;
+}
+
+void Reservation::SetResident(bool resident) {
+  if (twin_) twin_->SetResident(resident);
+  if (std::exchange(resident_, resident) == resident) return;
   const absl::MutexLock lock(&budget_->mutex_);
-  budget_->resident_ += bytes;
+  budget_->resident_ += resident ? bytes_ : -bytes_;
   budget_->changed_.SignalAll();
-  return resident;
 }
 
 absl::StatusOr<Reservation> Budget::Reserve(int64_t bytes, Abandoned abandoned) {
@@ -67,7 +72,7 @@ absl::StatusOr<Reservation> Budget::Reserve(int64_t bytes, Abandoned abandoned) 
     if (gone) return absl::CancelledError("the call ended while it waited for memory");
   }
   used_ += bytes;
-  return Reservation(this, bytes, /*resident=*/false);
+  return Reservation(this, bytes);
 }
 
 bool Budget::HasRoomForLarge(int64_t bytes) const {

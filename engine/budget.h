@@ -46,13 +46,15 @@ class Reservation {
   absl::Status GrowTo(int64_t bytes);
   void ShrinkTo(int64_t bytes);
 
-  // Moves some of the bytes to a reservation that counts as resident.
-  Reservation SplitResident(int64_t bytes);
+  // Moves some of the bytes to a reservation of their own.
+  Reservation Split(int64_t bytes);
+
+  // Resident bytes are those that no plan can wait for.
+  void SetResident(bool resident);
 
  private:
   friend class Budget;
-  Reservation(Budget* budget, int64_t bytes, bool resident)
-      : budget_(budget), bytes_(bytes), resident_(resident) {}
+  Reservation(Budget* budget, int64_t bytes) : budget_(budget), bytes_(bytes) {}
 
   Budget* budget_ = nullptr;
   int64_t bytes_ = 0;

@@ -50,7 +50,7 @@ absl::StatusOr<std::vector<Tensor>> Job::Run(Abandoned abandoned) {
                    program_.Run(*backend_, std::move(inputs_), abandoned));
   ASSIGN_OR_RETURN(compute_ms_, backend_->Finish());
   for (int i = 0; i < plan_.outputs_size(); ++i) {
-    if (plan_.outputs(i).has_keep()) outputs[i].buffer->MakeResident(reservation_);
+    if (plan_.outputs(i).has_keep()) outputs[i].buffer->OutlivePlan(reservation_);
   }
   // Other plans need not wait for a slow download to get the scratch.
   reservation_.ShrinkTo(backend_->workspace().live_bytes());
@@ -119,6 +119,11 @@ absl::StatusOr<std::unique_ptr<Job>> Engine::Admit(const v1::Plan& plan, std::ve
                  FormatBytes(terms.max_output_bytes), " that this call can return; use RunStream");
   }
 
+  // Even if they are released meanwhile, or this plan might wait for memory that it holds itself.
+  std::vector<Residency> while_waiting;
+  for (const Tensor& input : inputs) {
+    if (input) while_waiting.emplace_back(input.buffer);
+  }
   Device& device = on_host ? *host_ : *device_;
   ASSIGN_OR_RETURN(Reservation reservation,
                    on_host ? host_budget_.Reserve(footprint.peak_bytes, abandoned)

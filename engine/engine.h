@@ -45,7 +45,7 @@ class Job {
   // The caller fills every input that was not resident, before `Run`.
   const Tensor& input(int position) const { return inputs_[position]; }
 
-  // Once only. Outputs that the plan keeps count as resident from here on.
+  // Once only. Outputs that the plan keeps have their own share of the budget from here on.
   absl::StatusOr<std::vector<Tensor>> Run(Abandoned abandoned);
 
   double compute_ms() const { return compute_ms_; }

@@ -36,23 +36,52 @@ class Allocation {
   }
 
   // Takes its bytes out of its plan's reservation, and holds them for as long as it lives.
-  void MakeResident(Reservation& plan_reservation) {
+  void OutlivePlan(Reservation& plan_reservation) {
     if (tally_ == nullptr) return;
     *std::exchange(tally_, nullptr) -= bytes_;
-    resident_ = plan_reservation.SplitResident(bytes_);
+    const absl::MutexLock lock(&mutex_);
+    own_ = plan_reservation.Split(bytes_);
   }
 
   // Whether a quantized tensor's scales and zero points are known to be valid.
   std::atomic<bool> has_valid_scales = false;
 
  private:
-  Reservation resident_;  // First, so that it is given back only after the memory.
+  friend class Residency;
+
+  void CountResidencies(int change) {
+    const absl::MutexLock lock(&mutex_);
+    own_.SetResident((residencies_ += change) > 0);
+  }
+
+  absl::Mutex mutex_;
+  int residencies_ ABSL_GUARDED_BY(mutex_) = 0;
+  Reservation own_ ABSL_GUARDED_BY(mutex_);  // Given back only after the memory.
   std::shared_ptr<std::byte> memory_;
   int64_t bytes_;
   std::shared_ptr<Tally> tally_;
 };
 
 using Buffer = std::shared_ptr<Allocation>;
+
+// While one of these lives, a buffer that has outlived its plan counts as resident. Without one,
+// only running plans hold it, and others can wait for them.
+class Residency {
+ public:
+  Residency() = default;
+  explicit Residency(Buffer buffer) : buffer_(std::move(buffer)) { buffer_->CountResidencies(1); }
+  Residency(Residency&& other) noexcept = default;
+  Residency& operator=(Residency&& other) noexcept {
+    std::swap(buffer_, other.buffer_);
+    return *this;
+  }
+  ~Residency() {
+    if (buffer_ != nullptr) buffer_->CountResidencies(-1);
+  }
+
+ private:
+  Buffer buffer_;
+};
 
 // Dense, row-major, and immutable once computed. One with no buffer stands for a result that
 // nobody wanted.

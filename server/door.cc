@@ -8,7 +8,7 @@
 namespace riffle::server {
 
 absl::StatusOr<Tenant*> Door::Enter(const grpc::ServerContext& context, Method method) {
-  if (!is_open_ && (method == Method::kRun || method == Method::kRunStream))
+  if (closed_.HasBeenNotified() && (method == Method::kRun || method == Method::kRunStream))
     return absl::UnavailableError("the server is stopping");
   return tenants_.Identify(context);
 }

@@ -6,9 +6,8 @@
 
 #include <grpcpp/server_context.h>
 
-#include <atomic>
-
 #include "absl/functional/function_ref.h"
+#include "absl/synchronization/notification.h"
 #include "server/metrics.h"
 #include "server/tenants.h"
 
@@ -32,13 +31,13 @@ class Door {
                     absl::FunctionRef<absl::Status(Tenant&)> work);
 
   // From now on new plans are refused, and all that running ones need goes on.
-  void CloseToPlans() { is_open_ = false; }
-  bool is_open() const { return is_open_; }
+  void CloseToPlans() { closed_.Notify(); }
+  const absl::Notification& closed() const { return closed_; }
 
  private:
   Tenants& tenants_;
   Metrics& metrics_;
-  std::atomic<bool> is_open_ = true;
+  absl::Notification closed_;
 };
 
 }  // namespace riffle::server

@@ -8,8 +8,7 @@ Health::Response::ServingStatus Health::StatusOf(const Request& request) const {
   if (!request.service().empty() && request.service() != v1::RiffleService::service_full_name()) {
     return Response::SERVICE_UNKNOWN;
   }
-  return device_.health().ok() && !stopped_.HasBeenNotified() ? Response::SERVING
-                                                              : Response::NOT_SERVING;
+  return is_serving() ? Response::SERVING : Response::NOT_SERVING;
 }
 
 grpc::Status Health::Check(grpc::ServerContext* /*context*/, const Request* request,

@@ -15,10 +15,11 @@ class Health final : public grpc::health::v1::Health::Service {
   using Request = grpc::health::v1::HealthCheckRequest;
   using Response = grpc::health::v1::HealthCheckResponse;
 
-  explicit Health(const engine::Device& device) : device_(device) {}
+  // Once `stopped`, it says NOT_SERVING, and watches end.
+  Health(const engine::Device& device, const absl::Notification& stopped)
+      : device_(device), stopped_(stopped) {}
 
-  // From now on it says NOT_SERVING, and watches end.
-  void Stop() { stopped_.Notify(); }
+  bool is_serving() const { return device_.health().ok() && !stopped_.HasBeenNotified(); }
 
   grpc::Status Check(grpc::ServerContext* context, const Request* request,
                      Response* response) override;
@@ -29,7 +30,7 @@ class Health final : public grpc::health::v1::Health::Service {
   Response::ServingStatus StatusOf(const Request& request) const;
 
   const engine::Device& device_;
-  absl::Notification stopped_;
+  const absl::Notification& stopped_;
 };
 
 }  // namespace riffle::server

@@ -63,17 +63,16 @@ class GrpcServer final : public Server {
         tenants_(security_.tokens, !options.security.tls_client_ca.empty(), engine_.usage().limit,
                  options.lease),
         door_(tenants_, metrics_),
+        health_(engine_.device(), door_.closed()),
         segments_(engine_.device()),
         streams_(engine_, metrics_, segments_),
-        service_(engine_, door_, metrics_, streams_),
-        health_(engine_.device()) {}
+        service_(engine_, door_, metrics_, streams_) {}
 
   GrpcServer(const GrpcServer&) = delete;
   GrpcServer& operator=(const GrpcServer&) = delete;
 
   ~GrpcServer() override {
     if (server_ == nullptr) return;
-    health_.Stop();
     Drain();
     server_->Shutdown(std::chrono::system_clock::now() + kLastRepliesTime);
     inline_calls_->Stop();
@@ -127,7 +126,7 @@ class GrpcServer final : public Server {
   absl::Status ServeMetrics() {
     RETURN_IF_ERROR(security_.CheckReach(options_.metrics_listen));
     ASSIGN_OR_RETURN(const int port, metrics_.Listen(options_.metrics_listen, [this] {
-      return Metrics::State{door_.is_open() && health().ok(), engine_.usage()};
+      return Metrics::State{health_.is_serving(), engine_.usage()};
     }));
     metrics_address_ = Text(*HostOf(options_.metrics_listen), ":", port);
     return absl::OkStatus();
@@ -160,11 +159,11 @@ class GrpcServer final : public Server {
   engine::Engine engine_;
   Tenants tenants_;
   Door door_;
+  Health health_;
   Metrics metrics_;  // After all that a scrape reads.
   Segments segments_;
   Streams streams_;
   Service service_;
-  Health health_;
   std::vector<std::string> addresses_;
   std::string metrics_address_;
   std::optional<InlineCalls> inline_calls_;

@@ -47,7 +47,8 @@ v1::Resident Store::Keep(const v1::Resident& wish, engine::Tensor tensor) {
   for (const v1::Resident& taken : {wish, by_name}) {
     if (const auto old = Locate(taken); old != by_handle_.end()) replaced.push_back(Remove(old));
   }
-  by_handle_[handle] = {std::move(tensor), wish.name(), Clock::now()};
+  by_handle_[handle] = {engine::Residency(tensor.buffer), std::move(tensor), wish.name(),
+                        Clock::now()};
   if (!wish.name().empty()) handle_by_name_[wish.name()] = handle;
   return Describe(handle, wish.name());
 }

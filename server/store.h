@@ -51,6 +51,7 @@ class Store {
 
  private:
   struct Entry {
+    engine::Residency residency;
     engine::Tensor tensor;
     std::string name;
     Clock::time_point used;

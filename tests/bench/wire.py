@@ -216,7 +216,7 @@ def _small_calls(report, server, peers):
         report.add(Row(name, rate, "calls/s", target=peers and 80_000))
 
 
-def _sweep(report, server, has_gpu):
+def _sizes(report, server, has_gpu):
     largest = normal(1 << 30 if has_gpu else 1 << 28)
     clients = {"tcp": riffle.connect(server.tcp), "unix": riffle.connect(server.unix)}
     for shift in range(8, len(largest).bit_length()):
@@ -262,4 +262,4 @@ def run(report, server, has_gpu):
         for part in wanted:
             part(report, server, services)
     if report.wants("sizes/topk"):
-        _sweep(report, server, has_gpu)
+        _sizes(report, server, has_gpu)

@@ -1,5 +1,6 @@
 """Overload, restarts and balancers. $RIFFLE_SOAK_SECONDS makes them longer."""
 
+import concurrent.futures
 import contextlib
 import re
 import shutil
@@ -79,6 +80,40 @@ def test_a_call_given_up_at_any_phase_leaves_nothing(phase, fate):
         r = riffle.connect(server.tcp)
         assert r.topk(np.arange(1 << 24), 1).indices == [(1 << 24) - 1]
         assert eventually(lambda: r.info().memory_used == 0)
+
+
+def test_a_released_tensor_that_a_call_still_holds_is_waited_for():
+    x = np.arange(5 << 18)
+    with (
+        Server(memory_limit="16MiB", metrics_listen="127.0.0.1:0") as server,
+        riffle.connect(server.tcp) as r,
+        concurrent.futures.ThreadPoolExecutor(1) as pool,
+    ):
+        r.put(x, name="old")
+        holder = Stream(connect(server.tcp).RunStream, pb.RunStreamRequest)
+        holder.ask(plan={**echo_plan(0), "inputs": [{"resident": {"name": "old"}}]})
+        r.release("old")
+        putting = pool.submit(r.put, x, "new")
+        assert eventually(lambda: putting.done() or server.metrics()["riffle_queued_calls"] == 1)
+        holder.responses.cancel()
+        assert putting.result().name == "new"
+
+
+def test_a_call_does_not_wait_for_its_own_released_input():
+    with Server(memory_limit="16MiB", metrics_listen="127.0.0.1:0") as server:
+        r = riffle.connect(server.tcp)
+        r.put(np.zeros(6 << 20, np.uint8), name="old")
+        blocker, waiter = (Stream(connect(server.tcp).RunStream, pb.RunStreamRequest) for _ in "ab")
+        blocker.ask(plan=echo_plan(8 << 20))
+        plan = echo_plan(8 << 20)
+        plan["inputs"].append({"resident": {"name": "old"}})
+        waiter.send(plan=plan)
+        assert eventually(lambda: server.metrics()["riffle_queued_calls"] == 1)
+        r.release("old")
+        assert r.info().memory_resident == 6 << 20
+        blocker.responses.cancel()
+        assert next(waiter.responses).HasField("admitted")
+        assert r.info().memory_resident == 0
 
 
 @pytest.mark.parametrize("signal", ["kill", "terminate"])

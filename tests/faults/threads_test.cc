@@ -24,11 +24,7 @@ void Echo(engine::Engine& engine, Metrics& metrics, Tenant& tenant, char fill) {
   input.add_shape(kParts * kPartBytes);
   for (int i = 0; i < 2; ++i) plan.add_outputs()->mutable_value()->set_input(0);
   plan.mutable_outputs(1)->mutable_keep()->set_name("shared");
-  auto admitted = Call::Admit(engine, metrics, tenant, plan, {}, never);
-  // A replaced tensor counts as resident until the call that made it has ended.
-  while (absl::IsResourceExhausted(admitted.status()))
-    admitted = Call::Admit(engine, metrics, tenant, plan, {}, never);
-  const std::shared_ptr<Call> call = Must(std::move(admitted));
+  const std::shared_ptr<Call> call = Must(Call::Admit(engine, metrics, tenant, plan, {}, never));
   const std::string part(kPartBytes, fill);
   const ByteSpan bytes = std::as_bytes(std::span(part));
   std::array<std::future<absl::Status>, kParts> uploads;

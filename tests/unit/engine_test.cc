@@ -23,7 +23,8 @@ constexpr int64_t kLimit = 16 * kMiB;
 
 TEST(Budget, WhatCanNeverFitIsRefusedWithItsSize) {
   Budget budget(kLimit);
-  const Reservation resident = Must(budget.Reserve(10 * kMiB, kNever)).SplitResident(10 * kMiB);
+  Reservation resident = Must(budget.Reserve(10 * kMiB, kNever));
+  resident.SetResident(true);
   const absl::Status status = budget.Reserve(7 * kMiB, kNever).status();
   EXPECT_TRUE(Fails(
       status, absl::StatusCode::kResourceExhausted,
