@@ -14,6 +14,13 @@ gpr_timespec In(Clock::duration wait) {
                       gpr_time_from_nanos(std::chrono::nanoseconds(wait).count(), GPR_TIMESPAN));
 }
 
+// What gRPC makes of a stream that ends with no status, as when a proxy loses its server.
+bool WasCutShort(const grpc::Status& status) {
+  return status.error_code() == grpc::StatusCode::UNKNOWN ||
+         (status.error_code() == grpc::StatusCode::INTERNAL &&
+          status.error_message().find("RST_STREAM") != std::string::npos);
+}
+
 }  // namespace
 
 // All that a pending operation refers to.
@@ -69,6 +76,9 @@ absl::Status Rpc::FinalStatus() {
   RETURN_IF_ERROR(Await().status());
   finished_ = true;
   const grpc::Status& status = state_->status;
+  if (WasCutShort(status))
+    return Error(absl::StatusCode::kUnavailable,
+                 "the call was cut short: ", status.error_message());
   switch (status.error_code()) {
     case grpc::StatusCode::OK:
       return absl::OkStatus();

@@ -9,11 +9,13 @@ import subprocess
 import threading
 import time
 
+import grpc
 import pytest
 
 import riffle
 from support import BIN, Server, eventually, python_command
 from support.model import assert_same, normal
+from support.plain_client import pb
 
 TRANSPORTS = pytest.mark.parametrize("transport", ["tcp", "unix"])
 
@@ -54,6 +56,26 @@ def test_without_retries_the_first_failure_is_the_last():
         listener.accept()[0].close()
         # A retry would be left unanswered until the timeout.
         assert isinstance(call.exception(), riffle.Unavailable)
+
+
+def test_a_call_that_a_proxy_cuts_short_is_retried():
+    cuts = [
+        (grpc.StatusCode.UNKNOWN, "Stream removed"),
+        (grpc.StatusCode.INTERNAL, "Received RST_STREAM with error code 0"),
+    ]
+
+    class Proxy(pb.RiffleServiceServicer):
+        def List(self, request, context):
+            return context.abort(*cuts.pop()) if cuts else pb.ListResponse()
+
+    proxy = grpc.server(concurrent.futures.ThreadPoolExecutor(1))
+    pb.add_RiffleServiceServicer_to_server(Proxy(), proxy)
+    port = proxy.add_insecure_port("127.0.0.1:0")
+    proxy.start()
+    try:
+        assert (riffle.connect(f"127.0.0.1:{port}").list(), cuts) == ([], [])
+    finally:
+        proxy.stop(0)
 
 
 @TRANSPORTS

@@ -47,5 +47,5 @@ def running(clients, some_jobs):
             yield counts
         finally:
             stop.set()
-        for worker in workers:
-            worker.result()
+            for worker in workers:
+                worker.result()
