@@ -8,9 +8,11 @@
 namespace riffle::engine::cpu {
 namespace {
 
+// A functor's `Together` takes this many positions, and overlaps their reads.
+constexpr int kTogether = 32;
+
 template <class OneAction>
 RIFFLE_VECTORISED void Act(const OneAction act, int64_t i, int64_t end) {
-  constexpr int kTogether = 32;
   if constexpr (requires { act.template Together<kTogether>(i); }) {
     for (; i + kTogether <= end; i += kTogether) act.template Together<kTogether>(i);
   }
@@ -19,11 +21,15 @@ RIFFLE_VECTORISED void Act(const OneAction act, int64_t i, int64_t end) {
 
 template <class IsFaulty>
 RIFFLE_VECTORISED int64_t Search(const IsFaulty is_faulty, int64_t i, int64_t end) {
-  // A loop with no early exit can be vectorised.
-  constexpr int64_t kBlock = 1024;
-  for (int faults = 0; i + kBlock <= end; i += kBlock) {
-    for (int64_t j = i; j < i + kBlock; ++j) faults |= is_faulty(j) ? 1 : 0;
-    if (faults != 0) break;
+  if constexpr (requires { is_faulty.template Together<kTogether>(i); }) {
+    while (i + kTogether <= end && !is_faulty.template Together<kTogether>(i)) i += kTogether;
+  } else {
+    // A loop with no early exit can be vectorised.
+    constexpr int64_t kBlock = 1024;
+    for (int faults = 0; i + kBlock <= end; i += kBlock) {
+      for (int64_t j = i; j < i + kBlock; ++j) faults |= is_faulty(j) ? 1 : 0;
+      if (faults != 0) break;
+    }
   }
   while (i < end && !is_faulty(i)) ++i;
   return i;

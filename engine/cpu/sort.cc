@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -15,6 +16,7 @@
 #include "engine/cpu/segment_tasks.h"
 #include "engine/cpu/sort_easy.h"
 #include "engine/cpu/sort_words.h"
+#include "engine/cpu/vectorised.h"
 
 namespace riffle::engine::cpu {
 namespace {
@@ -52,6 +54,26 @@ void MakeAndSort(std::span<Word> sorted, int64_t grain, Make make) {
     }
   });
   SortHalves(sorted, front, grain);
+}
+
+// The bits that any of some elements has, and that all have.
+template <class Bits>
+struct SharedBits {
+  Bits any = 0;
+  Bits all = std::numeric_limits<Bits>::max();
+};
+
+// Adds the elements that have this key.
+template <class Bits, class Key>
+RIFFLE_VECTORISED void AddBits(const KeyEncoder<Bits> encode, std::span<const Bits> elements,
+                               Key key, SharedBits<Bits>& shared) {
+  auto [any, all] = shared;
+  for (const Bits element : elements) {
+    const auto has_key = static_cast<Bits>(-static_cast<Bits>(encode(element) == key));
+    any |= element & has_key;
+    all &= element | ~has_key;
+  }
+  shared = {any, all};
 }
 
 template <class Bits>
@@ -99,28 +121,41 @@ class SegmentSorter {
       if (!is_plain.empty()) is_plain[first / kBlock] = plain;
     });
 
-    std::array<Bits*, 2> runs{};  // Where the next zero and the next NaN go.
-    bool any_ambiguous = false;
-    for (int i = 0; const Key key : {encode_.sign_mask, encode_.beyond_key}) {
-      if (!encode_.IsAmbiguous(key)) break;
-      const auto found = std::ranges::lower_bound(keys, key);
-      any_ambiguous |= found != keys.end() && *found == key;
-      runs[i++] = values + (found - keys.begin());
+    const std::array ambiguous = {encode_.sign_mask, encode_.beyond_key};
+    std::array<std::span<Bits>, 2> runs;  // Of the zeros and of the NaNs.
+    for (int i = 0; i < 2 && encode_.IsAmbiguous(ambiguous[i]); ++i) {
+      const auto found = std::ranges::equal_range(keys, ambiguous[i]);
+      runs[i] = {values + (found.begin() - keys.begin()), found.size()};
     }
     ParallelFor(std::ssize(keys), grain, [&](int64_t begin, int64_t end) {
       DecodeKeys<Bits>(encode_, keys.subspan(begin, end - begin), values + begin);
     });
-    for (int64_t first = 0; any_ambiguous && first < std::ssize(keys); first += kBlock) {
-      if (!is_plain.empty() && is_plain[first / kBlock] != 0) continue;
-      ForEachKey(encode_, elements.subspan(first, std::min(kBlock, std::ssize(keys) - first)),
-                 [&](Key key, int64_t i) {
-                   if (encode_.IsAmbiguous(key))
-                     *runs[key == encode_.beyond_key ? 1 : 0]++ = elements[first + i];
-                 });
+    for (int i = 0; i < 2; ++i) {
+      if (!runs[i].empty()) RestoreBits(elements, is_plain, ambiguous[i], runs[i]);
     }
   }
 
  private:
+  // Fills the run with the elements that have the key. Those are seldom of more than one kind.
+  void RestoreBits(std::span<const Bits> elements, std::span<const uint8_t> is_plain, Key key,
+                   std::span<Bits> run) const {
+    const auto for_each_block = [&](auto visit) {
+      for (int64_t first = 0; first < std::ssize(elements); first += kBlock) {
+        if (is_plain.empty() || is_plain[first / kBlock] == 0)
+          visit(elements.subspan(first, std::min(kBlock, std::ssize(elements) - first)));
+      }
+    };
+    SharedBits<Bits> shared;
+    for_each_block([&](std::span<const Bits> block) { AddBits(encode_, block, key, shared); });
+    if (shared.any == shared.all) return void(std::ranges::fill(run, shared.all));
+    Bits* next = run.data();
+    for_each_block([&](std::span<const Bits> block) {
+      ForEachKey(encode_, block, [&](Key other, int64_t i) {
+        if (other == key) *next++ = block[i];
+      });
+    });
+  }
+
   std::span<const Bits> ElementsOf(int64_t segment) const {
     return {static_cast<const Bits*>(sorting_.keys) + sorting_.segments.BeginOf(segment),
             static_cast<size_t>(sorting_.segments.LengthOf(segment))};

@@ -119,6 +119,53 @@ struct DrawByWeight {
   IndexWriter drawn;
 
   RIFFLE_HOST_DEVICE bool operator()(int64_t i) const {
+    return WithBlock(i, [&](const Blocks::Block& block, int64_t number, uint64_t target) {
+      int64_t place = 0;
+      if (running_in_blocks != nullptr) {
+        place = Masses(running_in_blocks + block.begin, 0, block.length).Above(target);
+      } else {
+        const FixedPoint fixed(totals.exponents[number]);
+        uint64_t sum = 0;
+        RIFFLE_UNROLL_BY(16)
+        for (int j = 0; j < block.length; ++j)
+          place += (sum += fixed(weights[block.begin + j])) <= target ? 1 : 0;
+      }
+      Emit(i, block, place);
+    });
+  }
+
+  // For a CPU, which would otherwise wait for each read within a block in turn.
+  template <int kCount>
+  bool Together(int64_t first) const {
+    bool is_faulty = false;
+    std::array<Blocks::Block, kCount> blocks{};
+    std::array<uint64_t, kCount> targets{};
+    for (int i = 0; i < kCount; ++i) {
+      is_faulty |=
+          running_in_blocks == nullptr
+              ? (*this)(first + i)
+              : WithBlock(first + i, [&](const Blocks::Block& block, int64_t, uint64_t target) {
+                  blocks[i] = block;
+                  targets[i] = target;
+                });
+    }
+    if (is_faulty || running_in_blocks == nullptr) return is_faulty;
+    std::array<int, kCount> places{};
+    for (int half = Blocks::kLength / 2; half > 0; half /= 2) {
+      for (int i = 0; i < kCount; ++i) {
+        // A block's last sum is above every target.
+        const int tried = std::min(places[i] + half, blocks[i].length) - 1;
+        places[i] +=
+            half & -static_cast<int>(running_in_blocks[blocks[i].begin + tried] <= targets[i]);
+      }
+    }
+    for (int i = 0; i < kCount; ++i) Emit(first + i, blocks[i], places[i]);
+    return false;
+  }
+
+  // Draws a block and a mass within it, and calls visit(block, its number, mass); or finds a fault.
+  template <class Visitor>
+  RIFFLE_HOST_DEVICE bool WithBlock(int64_t i, Visitor visit) const {
     const Segments& segments = totals.blocks.segments;
     const int64_t row = n <= 1 ? i : Divide(i, n);
     const int64_t segment = segments.count == 1 ? 0 : row;
@@ -129,20 +176,14 @@ struct DrawByWeight {
 
     const RandomBits bits = seeds.For(row, Purpose::kWeighted).At(i - row * n);
     const int64_t within = blocks.Above(MultiplyHigh(bits.half(0), blocks.total()));
-    const Blocks::Block block = totals.blocks.At(segment, within);
-    const uint64_t target = MultiplyHigh(bits.half(1), totals.sums[first + within]);
-    int64_t place = 0;
-    if (running_in_blocks != nullptr) {
-      place = Masses(running_in_blocks + block.begin, 0, block.length).Above(target);
-    } else {
-      const FixedPoint fixed(totals.exponents[first + within]);
-      uint64_t sum = 0;
-      RIFFLE_UNROLL_BY(16)
-      for (int j = 0; j < block.length; ++j)
-        place += (sum += fixed(weights[block.begin + j])) <= target ? 1 : 0;
-    }
-    drawn.Set(i, (segments.ragged ? block.begin : within * Blocks::kLength) + place);
+    visit(totals.blocks.At(segment, within), first + within,
+          MultiplyHigh(bits.half(1), totals.sums[first + within]));
     return false;
+  }
+
+  RIFFLE_HOST_DEVICE void Emit(int64_t i, const Blocks::Block& block, int64_t place) const {
+    const bool ragged = totals.blocks.segments.ragged;
+    drawn.Set(i, (ragged ? block.begin : block.within * Blocks::kLength) + place);
   }
 };
 

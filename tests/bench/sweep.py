@@ -53,13 +53,16 @@ def _any_input(random, elements):
     return x, axis, f"{'x'.join(map(str, shape))} axis {axis} {dtype} {pattern}"
 
 
-def _on_the_cpu(name, client, job, size):
-    want = []
-    peer = wall_ms(lambda: want.append(job.numpy(*job.inputs)), 1)
-    if job.inputs[0].dtype == np.float16:  # With AVX-512, NumPy can leave these out of order.
-        want = [job.numpy(*(x.astype("f4") if x.dtype == "f2" else x for x in job.inputs))]
+def _check(name, job, got):
+    # With AVX-512, NumPy can leave float16 out of order.
+    widened = (x.astype("f4") if x.dtype == "f2" else x for x in job.inputs)
     if not job.is_random:
-        np.testing.assert_array_equal(job.riffle(client, *job.inputs), want[0], name)
+        np.testing.assert_array_equal(np.ravel(got), np.ravel(job.numpy(*widened)), name)
+
+
+def _on_the_cpu(name, client, job, size):
+    _check(name, job, job.riffle(client, *job.inputs))
+    peer = wall_ms(lambda: job.numpy(*job.inputs), 1)
     row = Row(name, wall_ms(lambda: job.riffle(client, *job.inputs), 3), peers={"NumPy": peer})
     row.target = peer if size >= LEAST_WITH_A_TARGET else None
     return row
@@ -70,6 +73,7 @@ def _on_the_gpu(name, client, job, timer):
 
     from .gpu import BYTES_PER_MS
 
+    _check(name, job, job.riffle(client, *job.inputs))
     residents = [client.put(each) for each in job.inputs]
     row = Row(name, timer.riffle_ms(lambda: job.riffle(client, *residents)))
     row.limit = sum(each.nbytes for each in job.inputs) / BYTES_PER_MS
@@ -87,9 +91,8 @@ def _by_command(name, address, job):
         np.save(source, job.inputs[0])
         command = [BIN / "riffle", *job.command.split(), "-o", target, "--server", address]
         peer = wall_ms(lambda: np.save(target, job.numpy(np.load(source))), 1)
-        want = np.load(target)
         taken = wall_ms(lambda: subprocess.check_output(command, cwd=folder), 3)
-        np.testing.assert_array_equal(np.load(target), want, name)
+        _check(name, job, np.load(target))
     return Row(name, taken, peers={"NumPy": peer})
 
 
