@@ -26,7 +26,7 @@ tests/deploy/lint.sh
 # without the toolkit, nothing that includes it can be read.
 tidy() { xargs --no-run-if-empty -P "$(nproc)" -I {} clang-tidy-22 --quiet {} "$@"; }
 includes=(-std=c++20 -I . -I proto/include)
-files '*.cc' ':!engine/cuda' | tidy -p build
+files '*.cc' ':!engine/cuda' | tidy -p build --extra-arg=-Wno-ignored-optimization-argument
 files engine/cuda/absent.cc | tidy -- "${includes[@]}"
 if grep -qx 'RIFFLE_CUDA:BOOL=ON' build/CMakeCache.txt; then
   toolkit=$(sed -n 's|^CMAKE_CUDA_COMPILER:.*=\(.*\)/bin/nvcc$|\1|p' build/CMakeCache.txt)

@@ -64,9 +64,7 @@ struct Edge {
   Key key;
   Key positions;
 
-  Key IsAfter(Key other, Key position) const {
-    return (other < key) | ((other == key) & (position < positions));
-  }
+  Key IsAfter(Key other, Key position) const { return Precedes(other, key, position < positions); }
 };
 
 // Returns how many come before the first edge.

@@ -60,7 +60,7 @@ RIFFLE_VECTORISED void RankFew(const KeyEncoder<Bits> encode, const Bits* elemen
     std::array<Key, kLanes> before{};
     for (Key other = 0; other < length; ++other) {
       for (Key i = 0; i < kLanes; ++i)
-        before[i] += (keys[other] < mine[i]) | ((keys[other] == mine[i]) & (other < first + i));
+        before[i] += Precedes(keys[other], mine[i], other < first + i);
     }
     std::ranges::copy(before, ranks + first);
   }

@@ -105,7 +105,7 @@ struct Bisect {
       for (int i = 0; i < kCount; ++i) read[i] = sorted[before[i] + half - 1];
       for (int i = 0; i < kCount; ++i) {
         const auto other = encode(read[i]);
-        before[i] += half & -static_cast<int64_t>((other < keys[i]) | (right & (other == keys[i])));
+        before[i] += half & -static_cast<int64_t>(Precedes(other, keys[i], right));
       }
     }
     for (int i = 0; i < kCount; ++i) places.Set(first + i, before[i]);
