@@ -16,6 +16,11 @@ share_package_sources() {
 
 # In namespaces of its own, so that its mounts and processes end with it.
 inside() {
-  unshare --mount --pid --fork --kill-child --mount-proc="$1/proc" \
-    env PATH=/usr/local/bin:/usr/sbin:/usr/bin chroot "$@"
+  # shellcheck disable=SC2016
+  PATH=/usr/local/bin:/usr/sbin:/usr/bin unshare --mount --pid --fork --kill-child sh -ec '
+    mount --bind "$0" "$0"
+    mount -t proc proc "$0/proc"
+    mount --rbind /dev "$0/dev"
+    mount --rbind /sys "$0/sys"
+    exec chroot "$0" "$@"' "$@"
 }
