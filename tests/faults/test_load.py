@@ -171,12 +171,14 @@ def test_two_servers_behind_haproxy(mode, tmp_path):
             try:
                 assert eventually((tmp_path / "front").exists)
                 clients = [riffle.connect(f"unix:{tmp_path}/front") for _ in range(3)]
+                reached = {riffle.connect(clients[0].address).info().instance_id for _ in range(8)}
+                assert len(reached) == 2
                 with running(clients, jobs(1 << 22)) as counts:
                     time.sleep(SECONDS)
                     assert advances(counts)
+                    # By connection, every call's own stream may have gone to the same server.
                     moved = 'riffle_tensor_bytes_total{direction="in"}'
-                    assert eventually(lambda: one.metrics()[moved] and other.metrics()[moved])
-                    one.kill()
+                    max(one, other, key=lambda server: server.metrics()[moved]).kill()
                     assert advances(counts)
             finally:
                 proxy.kill()
