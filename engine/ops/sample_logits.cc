@@ -63,7 +63,7 @@ absl::StatusOr<Results> SampleLogits(Context& context, const v1::SampleLogits& s
     ASSIGN_OR_RETURN(const Tensor masses, context.Allocate({Dtype::kUint64, {count}}));
     const double scale = std::ldexp(1.0, 63 - BitWidth<uint64_t>(segments.length));
     RETURN_IF_ERROR(context.ForEach(count, WeighBestLogit{best, scale, masses.data<uint64_t>()}));
-    RETURN_IF_ERROR(context.backend().RunningSum(masses.data<int64_t>(), count));
+    RETURN_IF_ERROR(context.RunningSum(masses));
     ASSIGN_OR_RETURN(
         const auto spoilt,
         context.FindFirst(segments.count, DrawFromBest{best, masses.data<uint64_t>(), top_k, top_p,

@@ -34,7 +34,7 @@ absl::StatusOr<Results> RaggedTopK(Context& context, const Tensor& x, const Runs
   auto* starts = offsets.data<int64_t>();
   RETURN_IF_ERROR(context.backend().ForEach(
       segments.count + 1, ShortenSegments{segments.offsets, selection.k, starts}));
-  RETURN_IF_ERROR(context.backend().RunningSum(starts, segments.count + 1));
+  RETURN_IF_ERROR(context.RunningSum(offsets));
   const auto most = static_cast<int64_t>(
       std::min<uint128_t>(static_cast<uint128_t>(segments.count) * selection.k, segments.length));
   ASSIGN_OR_RETURN(const int64_t total, context.ReadSize(offsets, segments.count, most));

@@ -54,7 +54,15 @@ def block_size(x: da.Array) -> int:
     return int(math.prod(x.chunksize))
 
 
-def in_whole_rows(x: da.Array, size: int) -> da.Array:
+def by_rows(x: da.Array, most_splits: int = 1) -> tuple[da.Array, bool]:
+    """In blocks of whole rows if those fit one, and otherwise of parts of a row; and which."""
+    size = block_size(x)
+    if x.shape[-1] <= size or x.size == 0:
+        return _in_whole_rows(x, size), True
+    return _in_parts_of_rows(x, size // most_splits), False
+
+
+def _in_whole_rows(x: da.Array, size: int) -> da.Array:
     """In blocks of about `size` elements, or of one row if that is more."""
     if x.numblocks[-1] == 1:
         return x
@@ -64,7 +72,7 @@ def in_whole_rows(x: da.Array, size: int) -> da.Array:
     return x.rechunk(tuple(lengths))
 
 
-def in_parts_of_rows(x: da.Array, least: int) -> da.Array:
+def _in_parts_of_rows(x: da.Array, least: int) -> da.Array:
     """In blocks within one row. They are only split, unless they would be under `least`."""
     if x.ndim == 1:
         return x

@@ -86,13 +86,7 @@ def _quantiles(
     if axis is None and x.ndim > 1 and not (job.picks and x.dtype.kind in "fV"):
         x = da.concatenate([_layout.flattened(x.blocks[i]) for i in np.ndindex(*x.numblocks)])
     x, _ = _layout.along_last(x, axis)
-    size = _layout.block_size(x)
-    rows_fit = x.shape[-1] <= size or x.size == 0
-    x = (
-        _layout.in_whole_rows(x, size)
-        if rows_fit
-        else _layout.in_parts_of_rows(x, size // _MOST_ROWS)
-    )
+    x, rows_fit = _layout.by_rows(x, _MOST_ROWS)
 
     graph = Graph(x, servers, job)
     blocks = {

@@ -38,9 +38,7 @@ def sort(
     order = {"descending": check.flag("descending", descending), "nans": nans}
     with_indices = check.flag("return_indices", return_indices)
     x, place = _layout.along_last(_layout.checked(x), axis)
-    size = _layout.block_size(x)
-    rows_fit = x.shape[-1] <= size or x.size == 0
-    x = _layout.in_whole_rows(x, size) if rows_fit else _layout.in_parts_of_rows(x, size)
+    x, rows_fit = _layout.by_rows(x)
 
     graph = Graph(x, servers, "sort", order, with_indices)
     blocks: dict[Index, TaskRef] = {}
