@@ -15,6 +15,7 @@ class Row:
     peers: dict = dataclasses.field(default_factory=dict)
     limit: float | None = None
     target: float | None = None
+    parts: dict = dataclasses.field(default_factory=dict)  # Of Riffle's time.
 
     @property
     def met(self):
@@ -31,6 +32,10 @@ def _figure(value):
     return f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
 
 
+def _named(figures):
+    return ", ".join(f"{name} {_figure(value)}" for name, value in figures.items())
+
+
 class Report:
     def __init__(self, pattern):
         self._pattern = re.compile(pattern)
@@ -43,7 +48,7 @@ class Report:
 
     def add(self, row):
         self.rows.append(row)
-        peers = ", ".join(f"{name} {_figure(value)}" for name, value in row.peers.items())
+        peers = _named(row.peers) + (f" (of ours: {_named(row.parts)})" if row.parts else "")
         verdict = {None: "", True: "met", False: "MISS"}[row.met]
         figures = (_figure(row.riffle), row.unit, _figure(row.limit), _figure(row.target))
         self._print(row.name, *figures, verdict, peers)

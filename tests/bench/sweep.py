@@ -1,5 +1,6 @@
 """Jobs on inputs that nobody tuned for, ranked by their ratio to the peer."""
 
+import statistics
 import subprocess
 import tempfile
 import warnings
@@ -63,7 +64,13 @@ def _check(name, job, got):
 def _on_the_cpu(name, client, job, size):
     _check(name, job, job.riffle(client, *job.inputs))
     peer = wall_ms(lambda: job.numpy(*job.inputs), 1)
-    row = Row(name, wall_ms(lambda: job.riffle(client, *job.inputs), 3), peers={"NumPy": peer})
+    with client.trace() as trace:
+        row = Row(name, wall_ms(lambda: job.riffle(client, *job.inputs), 3), peers={"NumPy": peer})
+    # Python calls through the C++ client, which times itself.
+    row.parts = {
+        "C++": statistics.median(call.total_ms for call in trace.calls[1:]),
+        "compute": statistics.median(call.compute_ms for call in trace.calls[1:]),
+    }
     row.target = peer if size >= LEAST_WITH_A_TARGET else None
     return row
 
