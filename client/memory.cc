@@ -1,7 +1,13 @@
 #include "client/memory.h"
 
+#include <algorithm>
+#include <bit>
+
 namespace riffle::internal {
 namespace {
+
+// One such ring is kept for good: making it would take longer than the small call that it serves.
+constexpr int64_t kLeastRing = kMiB;
 
 int64_t IdleLimit() {
   static const int64_t limit = UsableHostBytes() / 4;
@@ -43,7 +49,8 @@ std::optional<Attached> Memory::NewResult(int64_t bytes, Patience& patience) {
 }
 
 std::optional<Attached> Memory::NewRing(int64_t bytes, Patience& patience) {
-  return Attach(Take(*rings_, bytes), patience);
+  const auto size = static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max(bytes, kLeastRing)));
+  return Attach(Take(*rings_, size), patience);
 }
 
 std::optional<Attached> Memory::Holding(ByteSpan bytes, Patience& patience) const {
@@ -53,7 +60,7 @@ std::optional<Attached> Memory::Holding(ByteSpan bytes, Patience& patience) cons
 void Memory::Trim() {
   private_.Trim();
   arrays_->Trim();
-  rings_->Trim();
+  rings_->Trim(kLeastRing);
 }
 
 void Memory::Clear() {

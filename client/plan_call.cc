@@ -11,12 +11,25 @@
 namespace riffle::internal {
 namespace {
 
+absl::StatusOr<v1::Ticket> AwaitAdmission(Rpc& stream) {
+  v1::RunStreamResponse response;
+  RETURN_IF_ERROR(stream.Receive(response));
+  if (!response.has_admitted()) return Unexpected("it did not admit or refuse a plan");
+  v1::Ticket ticket;
+  ticket.set_call_id(response.admitted().call_id());
+  return ticket;
+}
+
 class PlanCall {
  public:
   PlanCall(Connection& connection, PlanState& plan, const CallOptions& options)
       : connection_(connection), plan_(plan), options_(options) {
     for (const Tensor& input : plan.inputs) record_.bytes_up += std::ssize(input.bytes());
-    streamed_ = record_.bytes_up > connection.options().inline_bytes;
+    const int64_t inline_bytes = connection.options().inline_bytes;
+    // Shared memory beats a message sooner than chunks do.
+    const bool shares = connection.memory().shares();
+    streamed_ = record_.bytes_up > (shares ? inline_bytes / 8 : inline_bytes);
+    most_inline_output_ = std::max<int64_t>(shares ? inline_bytes : 3 * inline_bytes, 1);
     record_.attempts = 0;
   }
 
@@ -25,7 +38,7 @@ class PlanCall {
     // Progress is reported as often as cancellation is asked about, and on the same thread.
     CallOptions watched = options_;
     watched.cancelled = [this] {
-      ReportProgress();
+      if (moving_ != nullptr) ReportProgress(*moving_);
       return options_.cancelled && options_.cancelled();
     };
     RETURN_IF_ERROR(
@@ -69,7 +82,7 @@ class PlanCall {
 
   absl::Status RunInline(Patience& patience) {
     v1::RunRequest request;
-    request.set_max_output_bytes(std::max<int64_t>(3 * connection_.options().inline_bytes, 1));
+    request.set_max_output_bytes(most_inline_output_);
     *request.mutable_plan() = plan_.message;
     for (int i = 0; const Tensor& input : plan_.inputs) {
       v1::Tensor& message = *request.mutable_plan()->mutable_inputs(i++);
@@ -103,23 +116,30 @@ class PlanCall {
     v1::RunStreamResponse response;
     *request.mutable_plan() = plan_.message;
     RETURN_IF_ERROR(stream.Open(request));
-    RETURN_IF_ERROR(stream.Receive(response));
-    if (!response.has_admitted()) return Unexpected("it did not admit or refuse a plan");
     v1::Ticket ticket;
-    ticket.set_call_id(response.admitted().call_id());
-    RETURN_IF_ERROR(Move(upload, stream, ticket, patience));
+    const bool has_pieces = !upload.exhausted();
+    if (has_pieces) {
+      ASSIGN_OR_RETURN(ticket, AwaitAdmission(stream));
+      RETURN_IF_ERROR(Move(upload, stream, ticket, patience));
+    }
 
-    const bool hold_outputs = connection_.memory().shares() &&
-                              !std::ranges::all_of(plan_.message.outputs(), &v1::Output::has_keep);
-    request.mutable_compute()->set_hold_outputs(hold_outputs);
-    RETURN_IF_ERROR(hold_outputs ? stream.Send(request) : stream.SendLast(&request));
+    v1::Compute& compute = *request.mutable_compute();
+    upload.Stage(compute);
+    const bool delivers = connection_.memory().shares();
+    if (delivers) compute.set_hold_outputs_over(connection_.options().inline_bytes);
+    RETURN_IF_ERROR(delivers ? stream.Offer(request) : stream.SendLast(&request));
+    if (!has_pieces) {
+      ASSIGN_OR_RETURN(ticket, AwaitAdmission(stream));
+      ReportProgress(upload);
+    }
     RETURN_IF_ERROR(stream.Receive(response));
     result_.Swap(response.mutable_result());
     RETURN_IF_ERROR(CheckOutputCount());
+    upload.Finish();
 
     const Clock::time_point computed = Clock::now();
     RETURN_IF_ERROR(download.Prepare(result_, *request.mutable_deliver(), patience));
-    if (hold_outputs) RETURN_IF_ERROR(stream.SendLast(&request));
+    if (delivers) RETURN_IF_ERROR(stream.SendLast(&request));
     ticket.set_download(true);
     RETURN_IF_ERROR(Move(download, stream, ticket, patience));
     result_.set_download_ms(Milliseconds(Clock::now() - computed));
@@ -132,13 +152,13 @@ class PlanCall {
     const absl::Cleanup stop_reporting = [this] { moving_ = nullptr; };
     ASSIGN_OR_RETURN(const int lanes, RunLanes(connection_, transfer, stream, ticket, patience));
     record_.connections = std::max(record_.connections, lanes);
-    ReportProgress();
+    ReportProgress(transfer);
     return absl::OkStatus();
   }
 
-  void ReportProgress() const {
-    if (moving_ == nullptr || !options_.progress) return;
-    if (const Progress progress = moving_->progress(); progress.bytes_total > 0)
+  void ReportProgress(const Transfer& transfer) const {
+    if (const Progress progress = transfer.progress();
+        options_.progress && progress.bytes_total > 0)
       options_.progress(progress);
   }
 
@@ -146,6 +166,7 @@ class PlanCall {
   const PlanState& plan_;
   const CallOptions& options_;
   bool streamed_ = false;
+  int64_t most_inline_output_ = 0;
   const Transfer* moving_ = nullptr;
   CallRecord record_;
   v1::Result result_;

@@ -139,13 +139,17 @@ absl::Status Rpc::Send(const google::protobuf::Message& message) {
   return Write(EncodeMessage(message));
 }
 
+absl::Status Rpc::Offer(const google::protobuf::Message& message) {
+  state_->stream->Write(EncodeMessage(message), state_.get());
+  return Await().status();
+}
+
 absl::Status Rpc::SendLast(const google::protobuf::Message* message) {
   if (message != nullptr) {
     state_->stream->WriteLast(EncodeMessage(*message), {}, state_.get());
   } else {
     state_->stream->WritesDone(state_.get());
   }
-  // The server may have answered and ended already; the reads that follow will tell.
   return Await().status();
 }
 

@@ -40,7 +40,9 @@ class Rpc {
   absl::Status Open(const google::protobuf::Message& first_message);
   absl::Status Write(const grpc::ByteBuffer& frame);
   absl::Status Send(const google::protobuf::Message& message);
-  // The last message, or none.
+  // For a message that the server may answer by ending the call; the reads that follow will tell.
+  absl::Status Offer(const google::protobuf::Message& message);
+  // The same for the last message, or none.
   absl::Status SendLast(const google::protobuf::Message* message);
   absl::Status Receive(google::protobuf::Message& message);
   // Nothing, once the call has ended well.

@@ -11,6 +11,8 @@ namespace riffle::internal {
 namespace {
 
 constexpr int kSlotsALane = 2;
+// Inputs that would take no more lanes than this are staged.
+constexpr int kStagedLanes = 4;
 constexpr int64_t kMinSlotBytes = 256 * kKiB;
 constexpr int64_t kMaxSlotBytes = 2 * kMiB;
 // Long enough that the gaps between copies do not show, and short enough to report progress.
@@ -34,15 +36,24 @@ Upload::Upload(Connection& connection, std::span<const Tensor> inputs, Patience&
     total_bytes_ += std::ssize(input.bytes());
     if (!sources_.back().in_place) bytes_to_move += std::ssize(input.bytes());
   }
+  const ConnectOptions& options = connection.options();
+  const bool stages = bytes_to_move <= kStagedLanes * options.bytes_per_connection;
   lanes_ = LanesFor(connection, bytes_to_move);
+  // A ring's lane keeps two cores busy.
+  if (connection.memory().shares() && !options.max_connections)
+    lanes_ = std::clamp(UsableCores() / 2, 1, lanes_);
   if (bytes_to_move > 0) {
     const int slots = lanes_ * kSlotsALane;
     slot_bytes_ = std::clamp<int64_t>(std::bit_ceil<uint64_t>(bytes_to_move / slots / 2),
                                       kMinSlotBytes, kMaxSlotBytes);
-    ring_ = connection.memory().NewRing(slots * slot_bytes_, patience);
+    ring_ = connection.memory().NewRing(stages ? bytes_to_move : slots * slot_bytes_, patience);
   }
   for (uint32_t tensor = 0; tensor < inputs.size(); ++tensor) {
     const ByteSpan bytes = inputs[tensor].bytes();
+    if (ring_ && stages && !sources_[tensor].in_place && !bytes.empty()) {
+      staged_.push_back({tensor, 0, bytes});
+      continue;
+    }
     const int64_t copied_step = ring_ ? slot_bytes_ : kChunkBytes;
     const int64_t step = sources_[tensor].in_place ? kInPlacePieceBytes : copied_step;
     for (int64_t offset = 0; offset < std::ssize(bytes); offset += step) {
@@ -53,6 +64,8 @@ Upload::Upload(Connection& connection, std::span<const Tensor> inputs, Patience&
 }
 
 Upload::~Upload() {
+  // Or a call that has failed here could go on to keep another call's bytes.
+  if (is_lent_) ring_->segment->Retire();
   sources_.clear();
   loan_.reset();
   loan_returned_.WaitForNotification();
@@ -66,7 +79,10 @@ absl::Status Upload::Carry(Rpc& stream, int lane) {
     const Source& source = sources_[piece.tensor];
     if (source.in_place || ring_) {
       for (; unanswered >= kSlotsALane; --unanswered) RETURN_IF_ERROR(AwaitCopied(stream));
-      RETURN_IF_ERROR(SendShared(stream, piece, lane * kSlotsALane + shared++ % kSlotsALane));
+      const int slot = lane * kSlotsALane + shared++ % kSlotsALane;
+      v1::RunStreamRequest request;  // JoinRequest numbers its fields alike.
+      *request.mutable_shared_chunk() = Share(piece, slot * slot_bytes_);
+      RETURN_IF_ERROR(stream.Send(request));
       ++unanswered;
     } else {
       RETURN_IF_ERROR(
@@ -80,21 +96,28 @@ absl::Status Upload::Carry(Rpc& stream, int lane) {
   return absl::OkStatus();
 }
 
-absl::Status Upload::SendShared(Rpc& stream, const Piece& piece, int slot) const {
+void Upload::Stage(v1::Compute& compute) {
+  for (int64_t offset = 0; const Piece& piece : staged_) {
+    *compute.add_inputs() = Share(piece, offset);
+    offset += std::ssize(piece.bytes);
+    sent_bytes_ += std::ssize(piece.bytes);
+    is_lent_ = true;
+  }
+}
+
+v1::SharedChunk Upload::Share(const Piece& piece, int64_t ring_offset) const {
   const std::optional<Attached>& in_place = sources_[piece.tensor].in_place;
   const Attached& attached = in_place ? *in_place : *ring_;
   std::byte* const start = attached.segment->data();
-  const int64_t segment_offset = in_place ? piece.bytes.data() - start : slot * slot_bytes_;
-  if (!in_place) std::memcpy(start + segment_offset, piece.bytes.data(), piece.bytes.size());
+  if (!in_place) std::memcpy(start + ring_offset, piece.bytes.data(), piece.bytes.size());
 
-  v1::RunStreamRequest request;  // JoinRequest numbers its fields alike.
-  v1::SharedChunk& chunk = *request.mutable_shared_chunk();
+  v1::SharedChunk chunk;
   chunk.set_tensor(piece.tensor);
   chunk.set_offset(piece.offset);
   chunk.set_segment(attached.id);
-  chunk.set_segment_offset(segment_offset);
+  chunk.set_segment_offset(in_place ? piece.bytes.data() - start : ring_offset);
   chunk.set_size(piece.bytes.size());
-  return stream.Send(request);
+  return chunk;
 }
 
 }  // namespace riffle::internal

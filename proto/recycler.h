@@ -50,10 +50,10 @@ class Recycler : public std::enable_shared_from_this<Recycler<Block>> {
         });
   }
 
-  // Gives back to the system what nobody has used for a few seconds.
-  void Trim() {
+  // Gives back to the system what nobody has used for a few seconds, down to `kept` bytes.
+  void Trim(int64_t kept = 0) {
     const absl::Time stale = absl::Now() - absl::Seconds(3);
-    DropWhile([&](const Entry& oldest) { return oldest.idle_since < stale; });
+    DropWhile([&](const Entry& oldest) { return oldest.idle_since < stale && total_ > kept; });
   }
 
   void Clear() {

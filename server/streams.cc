@@ -1,8 +1,11 @@
 #include "server/streams.h"
 
+#include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
+#include "proto/convert.h"
 #include "proto/frame.h"
 #include "proto/host_memory.h"
 #include "proto/status.h"
@@ -18,6 +21,14 @@ absl::Status Expected(std::string_view message) {
 bool IsOnThisHost(const std::string& peer) {
   return peer.starts_with("unix:") || peer.starts_with("ipv4:127.") ||
          peer.starts_with("ipv6:%5B::1%5D");
+}
+
+bool HoldsOutputs(const v1::Compute& compute, const v1::Result& result) {
+  const auto is_large = [&](const v1::Tensor& output) {
+    return !output.has_resident() &&
+           std::cmp_greater(TypeOf(output)->bytes(), compute.hold_outputs_over());
+  };
+  return compute.has_hold_outputs_over() && std::ranges::any_of(result.outputs(), is_large);
 }
 
 absl::Status ClientGone() { return absl::CancelledError("the client went away"); }
@@ -74,12 +85,15 @@ class Streams::Lane {
         continue;
       }
       if (!request.has_shared_chunk()) break;
-      const v1::SharedChunk& shared = request.shared_chunk();
-      ASSIGN_OR_RETURN(const SharedRange range, streams_.segments_.Resolve(shared));
-      RETURN_IF_ERROR(call_->CopyIn(shared.tensor(), shared.offset(), range.bytes));
+      RETURN_IF_ERROR(CopyIn(request.shared_chunk()));
       RETURN_IF_ERROR(Send(copied));
     }
     return absl::OkStatus();
+  }
+
+  absl::Status CopyIn(const v1::SharedChunk& shared) {
+    ASSIGN_OR_RETURN(const SharedRange range, streams_.segments_.Resolve(shared));
+    return call_->CopyIn(shared.tensor(), shared.offset(), range.bytes);
   }
 
   absl::Status SendOutputs() {
@@ -158,10 +172,12 @@ absl::Status Streams::Carry(Lane& lane, const std::string& call_id) {
 
   RETURN_IF_ERROR(lane.ReceiveInputs<v1::RunStreamResponse>(request));
   if (!request.has_compute()) return Expected("compute");
+  for (const v1::SharedChunk& input : request.compute().inputs())
+    RETURN_IF_ERROR(lane.CopyIn(input));
   ASSIGN_OR_RETURN(*response.mutable_result(), call.Compute([&] { return lane.abandoned(); }));
   RETURN_IF_ERROR(lane.Send(response));
 
-  if (request.compute().hold_outputs()) {
+  if (HoldsOutputs(request.compute(), response.result())) {
     RETURN_IF_ERROR(lane.Receive(request));
     if (!request.has_deliver()) return Expected("deliver");
     for (const v1::SharedChunk& output : request.deliver().outputs()) {

@@ -8,9 +8,10 @@ from support import DEVICE, Server, run_python
 from support.model import assert_same, normal
 
 MIB = 1 << 20
+EDGES = [edge + more for edge in (0, MIB // 8, MIB, 3 * MIB, 8 * MIB) for more in (0, 1)]
 
 
-@pytest.mark.parametrize("size", [0, 1, MIB, MIB + 1, 3 * MIB, 3 * MIB + 1, 37 * MIB + 5])
+@pytest.mark.parametrize("size", [*EDGES, 37 * MIB + 5])
 def test_every_byte_comes_back(r, size):
     x = np.random.default_rng(size).integers(0, 256, size, np.uint8)
     assert_same(r.put(x).numpy(), x)
@@ -43,6 +44,12 @@ def test_an_empty_array_is_an_ordinary_array(r):
             assert_same(r.topk(view, 1).indices[:, 0], view.argmax(1))
 
 
+def test_one_call_takes_shared_and_ordinary_arrays(r):
+    keys, values = r.empty(500_001, "float32"), normal(500_001, 1)
+    keys[:] = normal(len(keys))
+    assert_same(r.sort_by_key(keys, values)[1], values[keys.argsort(kind="stable")])
+
+
 def test_many_results_can_be_held_at_once(r):
     x = normal(1_000_000)
     t = r.put(x)
@@ -53,12 +60,13 @@ def test_many_results_can_be_held_at_once(r):
     assert all(np.array_equal(each[1:], x[1:]) for each in held)
 
 
-def test_progress_reaches_the_total_and_can_cancel(r):
+@pytest.mark.parametrize("length", [1 << 19, 1 << 22])
+def test_progress_reaches_the_total_and_can_cancel(r, length):
     seen = []
-    t = r.with_progress(seen.append).put(normal(1 << 22))
+    t = r.with_progress(seen.append).put(normal(length))
     assert seen[-1] == (False, t.nbytes, t.nbytes)
     with pytest.raises(ZeroDivisionError):
-        r.with_progress(lambda progress: 1 / 0).topk(normal(1 << 22), 1)
+        r.with_progress(lambda progress: 1 / 0).topk(normal(length), 1)
 
 
 def test_a_tiny_call_runs_on_the_cpu():

@@ -8,8 +8,10 @@ import socket
 import subprocess
 import threading
 import time
+from pathlib import Path
 
 import grpc
+import numpy as np
 import pytest
 
 import riffle
@@ -120,6 +122,25 @@ def test_a_timeout_holds_when_the_server_freezes_mid_upload(transport):
         server.thaw()
         assert r.topk(x, 1).indices == [x.argmax()]
         assert eventually(lambda: r.info().memory_used == 0)
+
+
+def test_memory_that_a_late_server_may_read_is_never_refilled():
+    def segments():
+        maps = Path("/proc/self/maps").read_text().splitlines()
+        return {line.split()[4] for line in maps if "memfd:riffle" in line}
+
+    x = normal(100_000)
+    others = segments()
+    with Server() as server, riffle.connect(server.unix) as r:
+        r.topk(x, 1)
+        (staging,) = segments() - others
+        server.freeze()
+        with pytest.raises(riffle.DeadlineExceeded):
+            r.with_timeout(1).put(x, name="x")
+        assert staging not in segments()
+        server.thaw()
+        assert r.topk(-x, 1).indices == [x.argmin()]
+        assert r.list() == [] or np.array_equal(r.tensor("x").numpy(), x)
 
 
 def test_with_no_timeout_a_frozen_server_is_given_up_on():

@@ -217,9 +217,20 @@ def test_an_output_is_not_delivered_into_too_little_memory(own_server, stub):
     with Segment(own_server, 4096) as segment:
         stream, _ = admitted(stub, echo_plan(100))
         stream.send(**chunk(0, 100))
-        stream.ask(compute={"hold_outputs": True})
+        stream.ask(compute={"hold_outputs_over": 99})
         with fails("has 100 bytes, but 99 were given"):
             stream.ask(deliver={"outputs": [segment.range(99)]})
+
+
+def test_a_call_through_shared_memory_needs_one_round_trip(own_server, stub):
+    with Segment(own_server, 4096) as segment:
+        os.pwrite(segment.fd, b"abcd", 7)
+        stream = Stream(stub.RunStream, pb.RunStreamRequest)
+        stream.send(plan=echo_plan(4))
+        stream.send(compute={"inputs": [segment.range(4, 7)], "hold_outputs_over": 4})
+        assert returned_bytes(stream.finish()) == b"abcd"
+        with fails("does not fit its segment"):
+            admitted(stub, echo_plan(4))[0].ask(compute={"inputs": [segment.range(4, 4093)]})
 
 
 def test_a_segment_goes_with_its_connection(own_server, stub):

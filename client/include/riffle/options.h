@@ -65,6 +65,7 @@ struct ConnectOptions {
   // The defaults below suit every size; they are here for tests and measurements.
 
   // Inputs up to this many bytes in all, and outputs up to three times that, travel in one message.
+  // With shared memory, the limits are an eighth of it and all of it.
   int64_t inline_bytes = 1 << 20;
   // A transfer takes another connection for each so many bytes, up to `max_connections`, which by
   // default follows the number of cores.
