@@ -13,6 +13,8 @@ target_link_libraries(riffle_cpu PUBLIC riffle_memory PRIVATE hwy::hwy hwy::hwy_
 # For the loops that cpu/vectorised.h marks. Nothing reads errno or floating-point exceptions.
 target_compile_options(riffle_cpu PRIVATE
   -fno-math-errno -fno-trapping-math "$<$<CXX_COMPILER_ID:GNU>:-ftree-vectorize;-funswitch-loops;-fvect-cost-model=dynamic>")
+# Or GCC copies Highway 1.0's lookup tables to the stack for every vector that it compresses.
+set_source_files_properties(cpu/keys.cc PROPERTIES COMPILE_OPTIONS -fmerge-all-constants)
 
 if(RIFFLE_CUDA)
   find_package(CUDAToolkit REQUIRED)

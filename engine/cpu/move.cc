@@ -1,30 +1,78 @@
 #include "engine/cpu/move.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "engine/cpu/parallel.h"
+#include "engine/cpu/vectorised.h"
 
 namespace riffle::engine::cpu {
 namespace {
 
-// With a constant `row_bytes` the copy is a single move.
+constexpr int64_t kBatch = 1024;
+constexpr int64_t kTile = 64;
+constexpr int64_t kLineBytes = 64;
+
+// The rows of the input that go to `count` rows of the output, from `first` on.
+RIFFLE_VECTORISED void FindRows(const RowGather gather, int64_t first, int64_t count,
+                                int64_t* __restrict rows) {
+  int64_t origin = first / gather.count * gather.length;
+  for (int64_t i = first % gather.count; count > 0; i = 0, origin += gather.length) {
+    const int64_t now = std::min(gather.count - i, count);
+    for (int64_t j = 0; j < now; ++j) rows[j] = origin + Wrap(gather.indices[i + j], gather.length);
+    rows += now;
+    count -= now;
+  }
+}
+
+// With a constant `row_bytes` the copy is a single move, so that many reads are under way at once.
 template <class Size>
 void GatherRows(const RowGather& gather, Size row_bytes, int64_t grain) {
   ParallelFor(gather.outer * gather.count, grain, [&](int64_t row, int64_t end) {
     // Copies of their own, which the bytes that it writes cannot alias.
-    const RowGather job = gather;
+    const std::byte* const from = gather.from;
     const Size bytes = row_bytes;
-    while (row < end) {
-      const std::byte* from = job.from + row / job.count * job.length * bytes;
-      const int64_t first = row % job.count;
-      const int64_t last = std::min(job.count, first + end - row);
-      std::byte* to = job.to + row * bytes;
-      for (int64_t i = first; i < last; ++i, to += bytes)
-        std::memcpy(to, from + Wrap(job.indices[i], job.length) * bytes, bytes);
-      row += last - first;
+    std::array<int64_t, kBatch> rows;
+    for (std::byte* to = gather.to + row * bytes; row < end; row += kBatch) {
+      const int64_t count = std::min(kBatch, end - row);
+      FindRows(gather, row, count, rows.data());
+      for (int64_t i = 0; i < count; ++i, to += bytes)
+        std::memcpy(to, from + rows[i] * bytes, bytes);
     }
   });
+}
+
+// Rows start so many elements apart.
+template <class Unit>
+struct Matrix {
+  Unit* data;
+  int64_t pitch;
+};
+
+template <class Unit>
+void TransposeDirectly(Matrix<const Unit> from, Matrix<Unit> to, int64_t rows, int64_t columns) {
+  for (int64_t c = 0; c < columns; ++c) {
+#pragma GCC unroll 4
+    for (int64_t r = 0; r < rows; ++r) to.data[c * to.pitch + r] = from.data[r * from.pitch + c];
+  }
+}
+
+// Through a copy, since rows that are a power of two apart would evict each other.
+template <class Unit>
+void TransposeTile(Matrix<const Unit> from, Matrix<Unit> to) {
+  constexpr int64_t kLine = kLineBytes / sizeof(Unit);
+  constexpr int64_t kPitch = kTile + kLine;
+  std::array<Unit, kTile * kPitch> copy;
+  for (int64_t r = 0; r < kTile; ++r) {
+    for (int64_t c = 0; c < kTile; c += kLine) {
+      __builtin_prefetch(&from.data[r * from.pitch + c]);
+      __builtin_prefetch(&to.data[r * to.pitch + c], 1);
+    }
+  }
+  for (int64_t r = 0; r < kTile; ++r)
+    std::memcpy(&copy[r * kPitch], &from.data[r * from.pitch], kTile * sizeof(Unit));
+  TransposeDirectly<Unit>({copy.data(), kPitch}, to, kTile, kTile);
 }
 
 }  // namespace
@@ -39,7 +87,6 @@ void Gather(const RowGather& gather, int64_t grain) {
 }
 
 void Transpose(const Transposition& transposition, int64_t grain) {
-  constexpr int64_t kTile = 32;
   const int64_t rows = transposition.rows;
   const int64_t columns = transposition.columns;
   const int64_t down = CeilDiv(rows, kTile);
@@ -49,14 +96,17 @@ void Transpose(const Transposition& transposition, int64_t grain) {
     ParallelFor(transposition.outer * tiles, grain / tile_elements, [&](int64_t tile, int64_t end) {
       for (; tile < end; ++tile) {
         const int64_t matrix = tile / tiles * rows * columns;
-        const Unit* from = reinterpret_cast<const Unit*>(transposition.from) + matrix;
-        Unit* to = reinterpret_cast<Unit*>(transposition.to) + matrix;
         const int64_t top = tile % tiles % down * kTile;
         const int64_t left = tile % tiles / down * kTile;
-        const int64_t bottom = std::min(top + kTile, rows);
-        const int64_t right = std::min(left + kTile, columns);
-        for (int64_t c = left; c < right; ++c) {
-          for (int64_t r = top; r < bottom; ++r) to[c * rows + r] = from[r * columns + c];
+        const Matrix<const Unit> from{
+            reinterpret_cast<const Unit*>(transposition.from) + matrix + top * columns + left,
+            columns};
+        const Matrix<Unit> to{
+            reinterpret_cast<Unit*>(transposition.to) + matrix + left * rows + top, rows};
+        if (top + kTile <= rows && left + kTile <= columns) {
+          TransposeTile(from, to);
+        } else {
+          TransposeDirectly(from, to, std::min(kTile, rows - top), std::min(kTile, columns - left));
         }
       }
     });

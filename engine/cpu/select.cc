@@ -1,9 +1,9 @@
-// Selection on the CPU. A segment is first cut down to a few candidate words that are sure to hold
-// the answer, in one of three ways, and then the candidates are partitioned or sorted.
+// Selection on the CPU. A tiny segment is ranked outright. Any other is first cut down to a few
+// candidate words that are sure to hold the answer, and then those are partitioned or sorted.
 //
 //   Small k: one vectorised read finds each group's best key. Only the k best groups can hold the
 //            answer, and only they are read again. The time does not depend on the data.
-//   Short:   every element is a candidate.
+//   Short:   bare keys sort faster than words, and show which key has rank k.
 //   Long:    a sample brackets rank k, and one vectorised read keeps what is inside.
 
 #include "engine/cpu/select.h"
@@ -15,6 +15,7 @@
 #include <cmath>
 #include <span>
 
+#include "engine/cpu/few.h"
 #include "engine/cpu/keys.h"
 #include "engine/cpu/marks.h"
 #include "engine/cpu/parallel.h"
@@ -97,16 +98,42 @@ class SegmentSelector {
         elements_(static_cast<const Bits*>(selection.keys) + share_.begin, share_.length) {}
 
   void Run() {
+    if (share_.length <= kFew) return FromRanks();
     if (share_.k <= MostForGroups(share_.length, tuning_)) return Finish(FromBestGroups());
-    Finish(share_.length <= tuning_.cpu.direct_length ? Everything() : FromBracket());
+    Finish(share_.length <= tuning_.cpu.direct_length ? FromKeys() : FromBracket());
   }
 
  private:
+  void FromRanks() const {
+    const bool by_position = selection_.wanted == Wanted::kAllByPosition;
+    std::array<uint8_t, kFew> chosen;
+    int64_t found = 0;
+    ForEachRank(encode_, elements_, [&](int64_t position, int64_t rank) {
+      chosen[by_position ? found : rank] = position;
+      found += rank < share_.k;
+    });
+    const int64_t first = selection_.wanted == Wanted::kLastOnly ? share_.k - 1 : 0;
+    for (int64_t i = first; i < share_.k; ++i) selection_.Emit<Bits>(share_, i - first, chosen[i]);
+  }
+
   template <class Visitor>
   void ForEachWord(int64_t begin, int64_t end, Visitor visit) const {
     const WordLayout<Word> layout = layout_;
     ForEachKey(encode_, elements_.subspan(begin, end - begin),
                [&](auto key, int64_t i) { visit(layout.Pack(key, begin + i)); });
+  }
+
+  std::span<Word> FromKeys() {
+    const bool keep_below = selection_.wanted != Wanted::kLastOnly;
+    if (keep_below && share_.k > share_.length / 2) return Everything();
+    const std::span keys(reinterpret_cast<Key*>(scratch_.data()), share_.length);
+    EncodeKeys(encode_, elements_, keys.data());
+    SortWords(keys, kSerial);
+    const Key last = keys[share_.k - 1];
+    const auto [below, inside] =
+        Collect(keep_below ? 0 : layout_.Pack(last, 0), layout_.Pack(last, share_.length - 1));
+    skipped_ = below;
+    return scratch_.first(inside);
   }
 
   std::span<Word> Everything() const {

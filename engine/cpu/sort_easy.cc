@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/synchronization/mutex.h"
+#include "engine/cpu/few.h"
 #include "engine/cpu/keys.h"
 #include "engine/cpu/parallel.h"
 #include "engine/cpu/vectorised.h"
@@ -13,9 +14,6 @@
 namespace riffle::engine::cpu {
 namespace {
 
-constexpr int64_t kTinyLength = 64;
-// A shorter segment is sorted in about the time that a look at it takes.
-constexpr int64_t kLeastLength = 128;
 // Their counts fit a core's cache.
 constexpr int64_t kMostBuckets = 1 << 16;
 
@@ -47,25 +45,6 @@ RIFFLE_VECTORISED Survey SurveyOf(const KeyEncoder<Bits> encode, const Bits* ele
   return {least, greatest, falls == 0};
 }
 
-// Counts, for each element, those that come before it.
-template <class Bits, class Key>
-RIFFLE_VECTORISED void RankFew(const KeyEncoder<Bits> encode, const Bits* elements, Key length,
-                               Key* __restrict ranks) {
-  constexpr Key kLanes = 64 / sizeof(Key);
-  alignas(64) std::array<Key, kTinyLength> keys;
-  for (Key first = 0; first < length; first += kLanes) std::fill_n(&keys[first], kLanes, 0);
-  for (Key i = 0; i < length; ++i) keys[i] = encode(elements[i]);
-  for (Key first = 0; first < length; first += kLanes) {
-    const Key* mine = &keys[first];
-    std::array<Key, kLanes> before{};
-    for (Key other = 0; other < length; ++other) {
-      for (Key i = 0; i < kLanes; ++i)
-        before[i] += Precedes(keys[other], mine[i], other < first + i);
-    }
-    std::ranges::copy(before, ranks + first);
-  }
-}
-
 template <class Bits>
 class EasySorter {
  public:
@@ -80,9 +59,9 @@ class EasySorter {
         parts_(length() < 2 * grain ? 1 : std::min<int64_t>(length() / grain, Workers())) {}
 
   bool Run(int64_t* counts) const {
-    if (length() < kLeastLength) {
-      if (length() <= kTinyLength) SortTiny();
-      return length() <= kTinyLength;
+    if (length() <= kFew) {
+      ForEachRank(encode_, elements_, Placer());
+      return true;
     }
     const int64_t most_buckets = std::min(length() / parts_ / 2, kMostBuckets);
     const Survey survey = SurveyWhileEasy(most_buckets);
@@ -108,14 +87,6 @@ class EasySorter {
       indices.Set(begin + rank, origin + position);
       if (values != nullptr) values[begin + rank] = elements[position];
     };
-  }
-
-  void SortTiny() const {
-    std::array<Key, kTinyLength> ranks;
-    ranks[0] = 0;
-    if (length() > 1) RankFew<Bits, Key>(encode_, elements_.data(), length(), ranks.data());
-    const auto place = Placer();
-    for (int64_t i = 0; i < length(); ++i) place(i, ranks[i]);
   }
 
   template <class Visitor>
@@ -160,13 +131,9 @@ class EasySorter {
     }
     // Without indices, equal integers are alike.
     if (!sorting_.wants_indices && !encode_.IsAmbiguous(encode_.beyond_key)) {
-      Bits* values = static_cast<Bits*>(sorting_.values) + begin_;
-      for (int64_t bucket = 0; bucket < buckets; ++bucket) {
-        std::fill(values + counts[bucket],
-                  values + (bucket + 1 < buckets ? counts[bucket + 1] : length()),
-                  encode_.Decode(least + bucket));
-      }
-      return;
+      return ForEachPart([&](int64_t, int64_t first, int64_t end) {
+        FillRuns(least, std::span(counts, buckets), first, end);
+      });
     }
     ForEachPart([&](int64_t part, int64_t first, int64_t end) {
       ForEachKey(encode_, elements_.subspan(first, end - first),
@@ -174,6 +141,25 @@ class EasySorter {
                    place(first + i, next[key - least]++);
                  });
     });
+  }
+
+  // Writes the values from `rank` to `end`, given where each key's run starts.
+  void FillRuns(Key least, std::span<const int64_t> starts, int64_t rank, int64_t end) const {
+    constexpr int64_t kStep = 32 / sizeof(Bits);
+    const KeyEncoder<Bits> encode = encode_;
+    Bits* const values = static_cast<Bits*>(sorting_.values) + begin_;
+    for (int64_t next = std::ranges::upper_bound(starts, rank) - starts.begin(); rank < end;
+         ++next) {
+      const Bits value = encode.Decode(least + next - 1);
+      const int64_t stop = next < std::ssize(starts) ? std::min(starts[next], end) : end;
+      // A short run spills into the next, which spares it a branch on its length.
+      if (stop - rank <= kStep && rank + kStep <= end) {
+        for (int64_t i = 0; i < kStep; ++i) values[rank + i] = value;
+      } else {
+        std::fill(values + rank, values + stop, value);
+      }
+      rank = stop;
+    }
   }
 
   const Sorting& sorting_;

@@ -98,8 +98,10 @@ struct Bisect {
     std::array<typename KeyEncoder<Bits>::Key, kCount> keys;
     std::array<int64_t, kCount> before{};
     for (int i = 0; i < kCount; ++i) keys[i] = encode(x[first + i]);
+    int64_t left = length;
+    if constexpr (kCount > 1) before.fill(SharedSteps(keys, left));
     // The same number of steps for every key, and no branch on the data.
-    for (int64_t left = length; left > 0; left /= 2) {
+    for (; left > 0; left /= 2) {
       const int64_t half = left - left / 2;
       std::array<Bits, kCount> read;  // Apart, so that the loop below is vectorised.
       for (int i = 0; i < kCount; ++i) read[i] = sorted[before[i] + half - 1];
@@ -109,6 +111,25 @@ struct Bisect {
       }
     }
     for (int i = 0; i < kCount; ++i) places.Set(first + i, before[i]);
+  }
+
+  // Keys that are close, as they are in sorted data, take their first steps as one.
+  template <class Keys>
+  int64_t SharedSteps(const Keys& keys, int64_t& left) const {
+    auto least = keys[0];
+    auto greatest = least;
+    for (const auto key : keys) {
+      least = std::min(least, key);
+      greatest = std::max(greatest, key);
+    }
+    int64_t before = 0;
+    for (; left > 0; left /= 2) {
+      const int64_t half = left - left / 2;
+      const auto other = encode(sorted[before + half - 1]);
+      if (Precedes(other, least, right) != Precedes(other, greatest, right)) break;
+      if (Precedes(other, least, right) != 0) before += half;
+    }
+    return before;
   }
 };
 

@@ -139,14 +139,14 @@ struct IsWithinBounds {
 struct EmitListed {
   ElementReader elements;
   IntegerReader positions;
-  int64_t row_length;  // 0 if indices count from the very start.
+  int64_t row_length;
   ElementWriter values;
   IndexWriter indices;
 
   RIFFLE_HOST_DEVICE void operator()(int64_t i) const {
     const int64_t position = positions[i];
     values.Copy(i, elements, position);
-    if (row_length > 0) indices.Set(i, position - Divide(position, row_length) * row_length);
+    indices.Set(i, position - Divide(position, row_length) * row_length);
   }
 };
 

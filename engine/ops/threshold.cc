@@ -1,5 +1,6 @@
 // The elements of each run that lie between two bounds.
 
+#include "engine/ops/gather.h"
 #include "engine/ops/marked.h"
 #include "engine/ops/parameters.h"
 #include "engine/ops/runs.h"
@@ -59,15 +60,22 @@ absl::StatusOr<Results> Threshold(Context& context, const v1::Threshold& step) {
   ASSIGN_OR_RETURN(const int64_t count, within.Count(context, segments.elements()));
   const Dtype listed_dtype = std::max(index_dtype, NarrowestIndexDtype(segments.elements()));
   ASSIGN_OR_RETURN(const Tensor positions, within.List(context, count, listed_dtype));
+  if (segments.ragged || segments.count == 1) {  // Then the positions are the indices.
+    Tensor values;
+    if (context.wants("values")) {
+      ASSIGN_OR_RETURN(values, TakeSlices(context, Flattened(arranged), positions,
+                                          {.length = segments.elements()}));
+    }
+    return Results{std::move(values), positions, std::move(offsets)};
+  }
   Tensor indices = positions;
   if (listed_dtype != index_dtype) {
     ASSIGN_OR_RETURN(indices, context.Allocate({index_dtype, {count}}));
   }
   ASSIGN_OR_RETURN(Tensor values, context.AllocateIfWanted("values", x.type.WithShape({count})));
-  const int64_t row_length = segments.ragged || segments.count == 1 ? 0 : segments.length;
-  RETURN_IF_ERROR(
-      context.ForEach(count, EmitListed{ReadElements(arranged), ReadIndices(positions), row_length,
-                                        WriteElements(values), WriteIndices(indices)}));
+  RETURN_IF_ERROR(context.ForEach(
+      count, EmitListed{ReadElements(arranged), ReadIndices(positions), segments.length,
+                        WriteElements(values), WriteIndices(indices)}));
   return Results{std::move(values), std::move(indices), std::move(offsets)};
 }
 

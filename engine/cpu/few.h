@@ -1,0 +1,50 @@
+// Ranks a few elements in vector registers, which is quicker than any sort of them.
+
+#ifndef RIFFLE_ENGINE_CPU_FEW_H_
+#define RIFFLE_ENGINE_CPU_FEW_H_
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "engine/cpu/vectorised.h"
+#include "engine/numeric/key_order.h"
+
+namespace riffle::engine::cpu {
+
+inline constexpr int64_t kFew = 64;
+
+// Counts, for each element, those that come before it.
+template <class Bits, class Key>
+RIFFLE_VECTORISED static void RankFew(const KeyEncoder<Bits> encode, const Bits* elements,
+                                      Key length, Key* __restrict ranks) {
+  constexpr Key kLanes = 64 / sizeof(Key);
+  alignas(64) std::array<Key, kFew> keys;
+  for (Key first = 0; first < length; first += kLanes) std::fill_n(&keys[first], kLanes, 0);
+  for (Key i = 0; i < length; ++i) keys[i] = encode(elements[i]);
+  for (Key first = 0; first < length; first += kLanes) {
+    const Key* mine = &keys[first];
+    std::array<Key, kLanes> before{};
+    for (Key other = 0; other < length; ++other) {
+      for (Key i = 0; i < kLanes; ++i)
+        before[i] += Precedes(keys[other], mine[i], other < first + i);
+    }
+    std::ranges::copy(before, ranks + first);
+  }
+}
+
+// Calls visit(position, rank) for each of up to kFew elements.
+template <class Bits, class Visitor>
+void ForEachRank(const KeyEncoder<Bits>& encode, std::span<const Bits> elements, Visitor visit) {
+  using Key = typename KeyEncoder<Bits>::Key;
+  std::array<Key, kFew> ranks;
+  ranks[0] = 0;
+  if (elements.size() > 1)
+    RankFew<Bits, Key>(encode, elements.data(), elements.size(), ranks.data());
+  for (int64_t i = 0; i < std::ssize(elements); ++i) visit(i, ranks[i]);
+}
+
+}  // namespace riffle::engine::cpu
+
+#endif  // RIFFLE_ENGINE_CPU_FEW_H_
