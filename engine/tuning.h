@@ -13,8 +13,9 @@ struct CpuTuning {
   int64_t grain = 1 << 16;
   // Up to this k, selection goes by each group's best key.
   int64_t grouped_k = 1 << 16;
-  // For a larger k or a quantile, the longest segment that is taken whole rather than narrowed
-  // first.
+  // For a larger k, and for a quantile, the longest segment that is taken whole rather than
+  // narrowed first.
+  int64_t quickselect_length = 1 << 15;
   int64_t direct_length = 1 << 12;
 };
 

@@ -3,7 +3,7 @@
 //
 //   Small k: one vectorised read finds each group's best key. Only the k best groups can hold the
 //            answer, and only they are read again. The time does not depend on the data.
-//   Short:   bare keys sort faster than words, and show which key has rank k.
+//   Short:   a vectorised quickselect on bare keys finds the one of rank k.
 //   Long:    a sample brackets rank k, and one vectorised read keeps what is inside.
 
 #include "engine/cpu/select.h"
@@ -13,7 +13,9 @@
 #include <atomic>
 #include <bit>
 #include <cmath>
+#include <limits>
 #include <span>
+#include <utility>
 
 #include "engine/cpu/few.h"
 #include "engine/cpu/keys.h"
@@ -45,7 +47,7 @@ int64_t MostForGroups(int64_t length, const Tuning& tuning) {
   return std::min(length / (2 * kLeastGroup), tuning.cpu.grouped_k);
 }
 
-// Enough words for any segment up to `length`.
+// Enough words for any segment up to `length`. A word has room for two keys.
 int64_t ScratchWords(const Selection& selection, int64_t length, const Tuning& tuning) {
   const int64_t k = std::min(selection.k, length);
   const int64_t grouped_k = std::min(k, MostForGroups(length, tuning));
@@ -55,8 +57,8 @@ int64_t ScratchWords(const Selection& selection, int64_t length, const Tuning& t
   const Sampling sampling =
       SamplingFor(longest_ungrouped, tuning, selection.wanted != Wanted::kLastOnly);
   const int64_t for_bracket = std::max({sampling.Capacity(longest_ungrouped, k),
-                                        int64_t{sampling.samples}, tuning.cpu.direct_length});
-  return std::max(for_groups, std::min(longest_ungrouped, for_bracket));
+                                        int64_t{sampling.samples}, tuning.cpu.quickselect_length});
+  return std::max(for_groups, std::min(longest_ungrouped, for_bracket) + kSplitSlack);
 }
 
 // A place in the order of a batch: after all lesser keys, and so many positions' equal ones.
@@ -80,6 +82,25 @@ RIFFLE_VECTORISED int64_t FlagBetween(const Key* __restrict keys, Key count, Edg
   return below;
 }
 
+// Quickselect, between two buffers that each have `kSplitSlack` to spare. Also returns how many
+// equal keys come before that rank.
+template <class Key>
+std::pair<Key, int64_t> KeyOfRank(std::span<Key> keys, Key* other, int64_t rank) {
+  for (uint64_t round = 0;; ++round) {
+    const Key pivot = keys[MultiplyHigh(Scramble(round, ProcessSalt()), keys.size())];
+    KeyBracket<Key, int64_t> side{0, pivot};
+    int64_t inside = SiftKeys<Key>(keys, side, other);
+    if (rank >= side.at_low + inside + side.at_high) {
+      side = {pivot, std::numeric_limits<Key>::max()};
+      inside = SiftKeys<Key>(keys, side, other);
+    }
+    rank -= side.below + side.at_low;
+    if (rank < 0) return {side.low, rank + side.at_low};
+    if (rank >= inside) return {side.high, rank - inside};
+    other = std::exchange(keys, std::span(other, inside)).data();
+  }
+}
+
 template <class Bits, class Word>
 class SegmentSelector {
  public:
@@ -100,7 +121,7 @@ class SegmentSelector {
   void Run() {
     if (share_.length <= kFew) return FromRanks();
     if (share_.k <= MostForGroups(share_.length, tuning_)) return Finish(FromBestGroups());
-    Finish(share_.length <= tuning_.cpu.direct_length ? FromKeys() : FromBracket());
+    Finish(share_.length <= tuning_.cpu.quickselect_length ? FromKeys() : FromBracket());
   }
 
  private:
@@ -124,22 +145,25 @@ class SegmentSelector {
   }
 
   std::span<Word> FromKeys() {
-    const bool keep_below = selection_.wanted != Wanted::kLastOnly;
-    if (keep_below && share_.k > share_.length / 2) return Everything();
     const std::span keys(reinterpret_cast<Key*>(scratch_.data()), share_.length);
     EncodeKeys(encode_, elements_, keys.data());
-    SortWords(keys, kSerial);
-    const Key last = keys[share_.k - 1];
-    const auto [below, inside] =
-        Collect(keep_below ? 0 : layout_.Pack(last, 0), layout_.Pack(last, share_.length - 1));
-    skipped_ = below;
-    return scratch_.first(inside);
-  }
-
-  std::span<Word> Everything() const {
+    const auto [last, earlier_ties] =
+        KeyOfRank(keys, keys.data() + keys.size() + kSplitSlack, share_.k - 1);
+    const bool keep_below = selection_.wanted != Wanted::kLastOnly;
+    skipped_ = keep_below ? 0 : share_.k - 1;
     Word* end = scratch_.data();
-    ForEachWord(0, share_.length, [&](Word word) { *end++ = word; });
-    return {scratch_.data(), end};
+    ForEachKey(encode_, elements_,
+               [&, last = last, ties = earlier_ties](Key key, int64_t i) mutable {
+                 *end = i;
+                 end += keep_below ? Precedes(key, last, ties >= 0) : (key == last) & (ties == 0);
+                 ties -= key == last;
+               });
+    const std::span words(scratch_.data(), end);
+    for (Word& word : words) {
+      const auto position = static_cast<int64_t>(word);
+      word = layout_.Pack(encode_(elements_[position]), position);
+    }
+    return words;
   }
 
   std::span<Word> FromBestGroups() const {

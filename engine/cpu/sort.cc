@@ -16,6 +16,7 @@
 #include "engine/cpu/segment_tasks.h"
 #include "engine/cpu/sort_easy.h"
 #include "engine/cpu/sort_words.h"
+#include "engine/cpu/survey.h"
 #include "engine/cpu/vectorised.h"
 
 namespace riffle::engine::cpu {
@@ -86,22 +87,40 @@ class SegmentSorter {
   explicit SegmentSorter(const Sorting& sorting) : sorting_(sorting), encode_(sorting.order) {}
 
   template <class Word>
-  void SortWithIndices(int64_t segment, WordLayout<Word> layout, Word* scratch,
+  void SortWithIndices(int64_t segment, WordLayout<Word> layout, std::byte* scratch,
                        int64_t grain) const {
+    if constexpr (sizeof(Bits) == 8) {
+      // Identifiers and times seldom span all their bits, and narrow words sort three times as
+      // fast.
+      const uint64_t range = UINT64_MAX >> layout.position_bits;
+      const Survey survey = SurveyWhileEasy(encode_, ElementsOf(segment), range, grain);
+      if (survey.IsWithin(range))
+        return SortAsWords(segment, WordLayout<uint64_t>{layout.position_bits}, survey.least,
+                           scratch, grain);
+    }
+    SortAsWords(segment, layout, 0, scratch, grain);
+  }
+
+  // Words hold each key's excess over `least`.
+  template <class Word>
+  void SortAsWords(int64_t segment, WordLayout<Word> layout, Key least, std::byte* memory,
+                   int64_t grain) const {
     const int64_t begin = sorting_.segments.BeginOf(segment);
     const std::span<const Bits> elements = ElementsOf(segment);
+    auto* const scratch = reinterpret_cast<Word*>(memory);
     MakeAndSort(std::span(scratch, elements.size()), grain,
-                [&, layout](int64_t first, int64_t count, Word* to) {
-                  ForEachKey(encode_, elements.subspan(first, count),
-                             [&](Key key, int64_t i) { to[i] = layout.Pack(key, first + i); });
+                [&, layout, least](int64_t first, int64_t count, Word* to) {
+                  ForEachKey(encode_, elements.subspan(first, count), [&](Key key, int64_t i) {
+                    to[i] = layout.Pack(key - least, first + i);
+                  });
                 });
-    ParallelFor(std::ssize(elements), grain, [&, layout](int64_t rank, int64_t end) {
+    ParallelFor(std::ssize(elements), grain, [&, layout, least](int64_t rank, int64_t end) {
       const KeyEncoder<Bits> encode = encode_;
       const IndexWriter indices = sorting_.indices;
       const int64_t origin = sorting_.segments.ragged ? begin : 0;
       Bits* values = sorting_.wants_values ? ValuesOf(segment) : nullptr;
       for (; rank < end; ++rank) {
-        const auto key = static_cast<Key>(layout.KeyOf(scratch[rank]));
+        const auto key = static_cast<Key>(layout.KeyOf(scratch[rank]) + least);
         const int64_t position = layout.PositionOf(scratch[rank]);
         indices.Set(begin + rank, origin + position);
         if (values != nullptr)
@@ -188,8 +207,7 @@ absl::Status Sort(const Sorting& sorting, const Tuning& tuning, Workspace& works
             [&](int64_t segment, std::span<std::byte> scratch, int64_t grain) {
               if (SortIfEasy(sorting, encode, segment, scratch, grain)) return;
               if (sorting.wants_indices) {
-                sorter.SortWithIndices(segment, layout, reinterpret_cast<Word*>(scratch.data()),
-                                       grain);
+                sorter.SortWithIndices(segment, layout, scratch.data(), grain);
               } else {
                 sorter.SortValues(segment, reinterpret_cast<Key*>(scratch.data()), grain);
               }

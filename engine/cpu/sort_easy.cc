@@ -1,49 +1,19 @@
 #include "engine/cpu/sort_easy.h"
 
 #include <algorithm>
-#include <array>
-#include <atomic>
+#include <cstdlib>
 #include <utility>
 
-#include "absl/synchronization/mutex.h"
 #include "engine/cpu/few.h"
 #include "engine/cpu/keys.h"
 #include "engine/cpu/parallel.h"
-#include "engine/cpu/vectorised.h"
+#include "engine/cpu/survey.h"
 
 namespace riffle::engine::cpu {
 namespace {
 
 // Their counts fit a core's cache.
 constexpr int64_t kMostBuckets = 1 << 16;
-
-struct Survey {
-  uint64_t least = UINT64_MAX;
-  uint64_t greatest = 0;
-  bool in_order = true;
-
-  void Add(const Survey& other) {
-    least = std::min(least, other.least);
-    greatest = std::max(greatest, other.greatest);
-    in_order &= other.in_order;
-  }
-  bool IsEasy(uint64_t most_buckets) const { return in_order || greatest - least < most_buckets; }
-};
-
-template <class Bits>
-RIFFLE_VECTORISED Survey SurveyOf(const KeyEncoder<Bits> encode, const Bits* elements,
-                                  int64_t count) {
-  auto least = encode(elements[0]);
-  auto greatest = least;
-  decltype(least) falls = 0;
-  for (int64_t i = 1; i < count; ++i) {
-    const auto key = encode(elements[i]);
-    least = std::min(least, key);
-    greatest = std::max(greatest, key);
-    falls |= key < encode(elements[i - 1]);
-  }
-  return {least, greatest, falls == 0};
-}
 
 template <class Bits>
 class EasySorter {
@@ -53,6 +23,7 @@ class EasySorter {
   EasySorter(const Sorting& sorting, const KeyEncoder<Bits>& encode, int64_t segment, int64_t grain)
       : sorting_(sorting),
         encode_(encode),
+        grain_(grain),
         begin_(sorting.segments.BeginOf(segment)),
         elements_(static_cast<const Bits*>(sorting.keys) + begin_,
                   sorting.segments.LengthOf(segment)),
@@ -64,11 +35,13 @@ class EasySorter {
       return true;
     }
     const int64_t most_buckets = std::min(length() / parts_ / 2, kMostBuckets);
-    const Survey survey = SurveyWhileEasy(most_buckets);
-    if (survey.in_order) {
-      ForEachPart([&](int64_t, int64_t position, int64_t end) {
-        for (const auto place = Placer(); position < end; ++position) place(position, position);
-      });
+    const Survey survey = SurveyWhileEasy(encode_, elements_, most_buckets, grain_);
+    if (survey.in_order || survey.in_reverse) {
+      ForEachPart(
+          [&, last = survey.in_order ? 0 : length() - 1](int64_t, int64_t position, int64_t end) {
+            for (const auto place = Placer(); position < end; ++position)
+              place(position, std::abs(last - position));
+          });
     } else if (survey.IsEasy(most_buckets)) {
       SortByCounting(survey.least, static_cast<int64_t>(survey.greatest - survey.least) + 1,
                      counts);
@@ -95,26 +68,6 @@ class EasySorter {
     ParallelFor(parts_, 1, [&](int64_t part, int64_t end) {
       for (; part < end; ++part) visit(part, part * share, std::min((part + 1) * share, length()));
     });
-  }
-
-  Survey SurveyWhileEasy(int64_t most_buckets) const {
-    constexpr int64_t kFirstLook = 33;
-    constexpr int64_t kBlock = 4096;
-    Survey whole = SurveyOf(encode_, elements_.data(), kFirstLook);
-    if (!whole.IsEasy(most_buckets)) return whole;
-    absl::Mutex mutex;
-    std::atomic<bool> is_hard = false;
-    ForEachPart([&](int64_t, int64_t first, int64_t end) {
-      Survey mine;
-      // Blocks overlap by an element, so that every pair of neighbours is compared.
-      for (first = std::max<int64_t>(first, 1); first < end && !is_hard; first += kBlock) {
-        mine.Add(SurveyOf(encode_, &elements_[first - 1], std::min(kBlock, end - first) + 1));
-        if (!mine.IsEasy(most_buckets)) is_hard = true;
-      }
-      const absl::MutexLock lock(&mutex);
-      whole.Add(mine);
-    });
-    return whole;
   }
 
   // Each part counts its keys, and then has a range of its own in every bucket.
@@ -164,6 +117,7 @@ class EasySorter {
 
   const Sorting& sorting_;
   const KeyEncoder<Bits>& encode_;
+  const int64_t grain_;
   const int64_t begin_;
   const std::span<const Bits> elements_;
   const int64_t parts_;

@@ -1,4 +1,4 @@
-// Sorts by counting: of a segment that is tiny, or in order already, or whose keys are close.
+// Sorts by counting: of a segment that is tiny, or in order or in reverse, or whose keys are close.
 
 #ifndef RIFFLE_ENGINE_CPU_SORT_EASY_H_
 #define RIFFLE_ENGINE_CPU_SORT_EASY_H_

@@ -123,6 +123,7 @@ TEST_P(Select, LengthsOnBothSidesOfEveryThreshold) {
   const engine::CpuTuning& cpu = tuning().cpu;
   const engine::CudaTuning& cuda = tuning().cuda;
   std::set<int64_t> lengths = {cuda.tiny_length,
+                               64,
                                128,
                                256,
                                512,
@@ -130,7 +131,7 @@ TEST_P(Select, LengthsOnBothSidesOfEveryThreshold) {
                                cuda.block_length,
                                cuda.crowded_block_length,
                                cuda.merge_tile,
-                               cpu.direct_length,
+                               cpu.quickselect_length,
                                4 * cpu.grain};
   for (const int64_t threshold : lengths) {
     for (const int64_t length : {threshold - 1, threshold, threshold + 1}) {

@@ -103,7 +103,8 @@ TEST_P(Sort, RandomSearchesMatchTheModel) {
     const Tensor unsorted = AnyTensor(KeyDtypes(), {AnyMagnitude(300)});
     const Tensor sorted =
         model::Sort(unsorted, {.descending = options.descending, .nans = options.nans}).values;
-    const Tensor x = Coin() ? unsorted : AnyTensor({sorted.dtype()}, AnyShape(200));
+    const Tensor x =
+        Coin() ? (Coin() ? unsorted : sorted) : AnyTensor({sorted.dtype()}, AnyShape(200));
     Require(SameBytes(Must(client().SearchSorted(sorted, x, options)),
                       model::SearchSorted(sorted, x, options)));
   });
@@ -133,6 +134,25 @@ TEST_P(Sort, LengthsOnBothSidesOfEveryThreshold) {
         CheckNextCase(dtype, {length < 1000 ? 37 : 2, length});
       }
     }
+  }
+}
+
+TEST_P(Sort, WideKeysOnBothSidesOfFittingAWordWithTheirPositions) {
+  constexpr int64_t kLength = 4096;
+  for (const int64_t range : {(1LL << 52) - 2, (1LL << 52) - 1, 1LL << 52}) {
+    std::vector<int64_t> keys(kLength);
+    for (int64_t i = 0; i < kLength; ++i) keys[i] = i * i % 1009 * 1'000'003 - 5;
+    keys[kLength - 2] = range - 5;
+    for (const bool descending : {false, true})
+      EXPECT_TRUE(SortMatches(Integers(keys), {.descending = descending}));
+  }
+}
+
+TEST_P(Sort, OneTieInAReversedRowKeepsItsOrder) {
+  for (const int64_t tie : {1, 32, 33, 256, 4096, 4097, 8999}) {
+    std::vector<int64_t> keys(9000);
+    for (int64_t i = 0; i < std::ssize(keys); ++i) keys[i] = -1000 * (i == tie ? i - 1 : i);
+    EXPECT_TRUE(SortMatches(Integers(keys, Dtype::kInt32), {})) << "at " << tie;
   }
 }
 

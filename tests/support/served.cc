@@ -11,7 +11,7 @@ namespace {
 engine::Tuning TuningFor(Thresholds thresholds) {
   engine::Tuning tuning{.poison = true};
   if (thresholds == Thresholds::kDefault) return tuning;
-  tuning.cpu = {.grain = 256, .grouped_k = 8, .direct_length = 64};
+  tuning.cpu = {.grain = 256, .grouped_k = 8, .quickselect_length = 128, .direct_length = 64};
   tuning.cuda = {.tiny_length = 4,
                  .warp_length = 64,
                  .block_k = 16,
