@@ -14,7 +14,10 @@ target_link_libraries(riffle_cpu PUBLIC riffle_memory PRIVATE hwy::hwy hwy::hwy_
 target_compile_options(riffle_cpu PRIVATE
   -fno-math-errno -fno-trapping-math "$<$<CXX_COMPILER_ID:GNU>:-ftree-vectorize;-funswitch-loops;-fvect-cost-model=dynamic>")
 # Or GCC copies Highway 1.0's lookup tables to the stack for every vector that it compresses.
-set_source_files_properties(cpu/keys.cc PROPERTIES COMPILE_OPTIONS -fmerge-all-constants)
+# Its AddressSanitizer would poison the one shared copy whenever a thread leaves that scope.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=.*address")
+  set_source_files_properties(cpu/keys.cc PROPERTIES COMPILE_OPTIONS -fmerge-all-constants)
+endif()
 
 if(RIFFLE_CUDA)
   find_package(CUDAToolkit REQUIRED)

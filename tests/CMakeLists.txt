@@ -4,6 +4,7 @@ find_package(rapidcheck CONFIG REQUIRED)
 file(GLOB test_sources CONFIGURE_DEPENDS support/*.cc unit/*.cc conformance/*.cc e2e/*.cc faults/*.cc)
 add_executable(riffle-tests ${test_sources})
 target_link_libraries(riffle-tests PRIVATE riffle::client riffle_serving GTest::gmock rapidcheck)
+add_dependencies(riffle-tests riffle-server)
 add_test(NAME riffle-tests COMMAND riffle-tests)
 
 add_executable(riffle-bench-calls bench/calls.cc)

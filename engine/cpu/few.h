@@ -13,7 +13,8 @@
 
 namespace riffle::engine::cpu {
 
-inline constexpr int64_t kFew = 64;
+// The work grows as its square.
+inline constexpr int64_t kFew = 96;
 
 // Counts, for each element, those that come before it.
 template <class Bits, class Key>
@@ -26,10 +27,18 @@ RIFFLE_VECTORISED static void RankFew(const KeyEncoder<Bits> encode, const Bits*
   for (Key first = 0; first < length; first += kLanes) {
     const Key* mine = &keys[first];
     std::array<Key, kLanes> before{};
-    for (Key other = 0; other < length; ++other) {
-      for (Key i = 0; i < kLanes; ++i)
-        before[i] += Precedes(keys[other], mine[i], other < first + i);
-    }
+    const auto count = [&](Key other, Key end, auto wins_a_tie) {
+      for (; other < end; ++other) {
+#pragma GCC unroll 1
+        for (Key i = 0; i < kLanes; ++i)
+          before[i] += Precedes(keys[other], mine[i], wins_a_tie(other, i));
+      }
+    };
+    // Positions need comparing only within the vector.
+    const Key end = std::min(first + kLanes, length);
+    count(0, first, [](Key, Key) { return true; });
+    count(first, end, [&](Key other, Key i) { return other < first + i; });
+    count(end, length, [](Key, Key) { return false; });
     std::ranges::copy(before, ranks + first);
   }
 }

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <set>
 
+#include "engine/cpu/few.h"
 #include "proto/text.h"
 #include "tests/support/model.h"
 #include "tests/support/properties.h"
@@ -123,7 +124,7 @@ TEST_P(Select, LengthsOnBothSidesOfEveryThreshold) {
   const engine::CpuTuning& cpu = tuning().cpu;
   const engine::CudaTuning& cuda = tuning().cuda;
   std::set<int64_t> lengths = {cuda.tiny_length,
-                               64,
+                               engine::cpu::kFew,
                                128,
                                256,
                                512,

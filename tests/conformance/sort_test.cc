@@ -1,5 +1,6 @@
 // The sorts and searches give the model's bytes, on every device and path.
 
+#include "engine/cpu/few.h"
 #include "tests/support/model.h"
 #include "tests/support/properties.h"
 #include "tests/support/served.h"
@@ -126,7 +127,7 @@ TEST_P(Sort, EveryDtypeKeepsTheBitsOfItsExtremesOnEveryPath) {
 TEST_P(Sort, LengthsOnBothSidesOfEveryThreshold) {
   // They are all powers of two, but for those named here.
   std::vector<int64_t> thresholds = {tuning().cuda.network_length, tuning().cuda.radix_length,
-                                     4 * tuning().cuda.radix_length};
+                                     4 * tuning().cuda.radix_length, engine::cpu::kFew};
   for (int64_t length = 2; length <= 16384; length *= 2) thresholds.push_back(length);
   for (const int64_t threshold : thresholds) {
     for (const int64_t length : {threshold - 1, threshold, threshold + 1}) {
