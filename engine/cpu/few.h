@@ -47,11 +47,23 @@ RIFFLE_VECTORISED static void RankFew(const KeyEncoder<Bits> encode, const Bits*
 template <class Bits, class Visitor>
 void ForEachRank(const KeyEncoder<Bits>& encode, std::span<const Bits> elements, Visitor visit) {
   using Key = typename KeyEncoder<Bits>::Key;
+  const int64_t length = std::ssize(elements);
   std::array<Key, kFew> ranks;
-  ranks[0] = 0;
-  if (elements.size() > 1)
-    RankFew<Bits, Key>(encode, elements.data(), elements.size(), ranks.data());
-  for (int64_t i = 0; i < std::ssize(elements); ++i) visit(i, ranks[i]);
+  // Filling a vector takes longer than so few comparisons.
+  if (length <= 4) {
+    ranks[0] = 0;
+    for (int64_t i = 1; i < length; ++i) {
+      ranks[i] = i;
+      for (int64_t j = 0; j < i; ++j) {
+        const bool passes = encode(elements[i]) < encode(elements[j]);
+        ranks[i] -= passes;
+        ranks[j] += passes;
+      }
+    }
+  } else {
+    RankFew<Bits, Key>(encode, elements.data(), length, ranks.data());
+  }
+  for (int64_t i = 0; i < length; ++i) visit(i, ranks[i]);
 }
 
 }  // namespace riffle::engine::cpu
