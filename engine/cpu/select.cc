@@ -133,8 +133,7 @@ class SegmentSelector {
       chosen[by_position ? found : rank] = position;
       found += rank < share_.k;
     });
-    const int64_t first = selection_.wanted == Wanted::kLastOnly ? share_.k - 1 : 0;
-    for (int64_t i = first; i < share_.k; ++i) selection_.Emit<Bits>(share_, i - first, chosen[i]);
+    for (int64_t i = 0; i < share_.k; ++i) selection_.EmitRank<Bits>(share_, i, chosen[i]);
   }
 
   template <class Visitor>

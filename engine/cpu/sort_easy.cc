@@ -42,7 +42,7 @@ class EasySorter {
             for (const auto place = Placer(); position < end; ++position)
               place(position, std::abs(last - position));
           });
-    } else if (survey.IsEasy(most_buckets)) {
+    } else if (survey.IsWithin(most_buckets)) {
       SortByCounting(survey.least, static_cast<int64_t>(survey.greatest - survey.least) + 1,
                      counts);
     }
