@@ -33,9 +33,17 @@ enum class Reading : uint8_t { kText, kSigned, kUnsigned, kWithPoint, kWithComma
 // How many of a column's cells are of each kind, and the first of each.
 class Census {
  public:
-  void Add(const Cell& cell, std::string_view text, size_t offset) {
-    if (counts_[cell.kind]++ == 0) examples_[cell.kind] = {offset, std::string(text)};
-    has_negative_ |= cell.with_point < 0;
+  // All that counts of a cell besides its text.
+  struct Entry {
+    explicit Entry(const Cell& cell) : kind(cell.kind), is_negative(cell.with_point < 0) {}
+
+    Cell::Kind kind;
+    bool is_negative;
+  };
+
+  void Add(Entry entry, std::string_view text, size_t offset) {
+    if (counts_[entry.kind]++ == 0) examples_[entry.kind] = {offset, std::string(text)};
+    has_negative_ |= entry.is_negative;
     shortest_ = std::min(shortest_, text.size());
     longest_ = std::max(longest_, text.size());
   }

@@ -32,33 +32,32 @@ class Cells {
     const bool is_missing = (type == ColumnType::kText ? text.empty() : IsMissing(text)) ||
                             std::ranges::count(options.missing, text) > 0;
     if (is_missing) gaps.push_back(std::max(bits.size(), texts.rows()));
-    Cell cell{.with_point = 0};
     if (field.reading == Reading::kText) {
       const uint32_t number = texts.Add(text);
-      if (number == kinds_.size()) kinds_.push_back(ClassifyAs(type, text).kind);
-      cell.kind = kinds_[number];
+      if (number == entries_.size()) entries_.emplace_back(ClassifyAs(type, text));
+      if (!is_missing) census.Add(entries_[number], text, offset);
     } else {
-      if (!is_missing) cell = ClassifyAs(type, text);
+      const Cell cell = is_missing ? Cell{} : ClassifyAs(type, text);
       bits.push_back(field.reading == Reading::kWithPoint ? std::bit_cast<int64_t>(cell.with_point)
                      : field.reading == Reading::kWithComma
                          ? std::bit_cast<int64_t>(cell.with_comma)
                          : cell.integer);
+      if (!is_missing) census.Add(Census::Entry(cell), text, offset);
     }
-    if (!is_missing) census.Add(cell, text, offset);
   }
 
   void Seal() {
     texts.Seal();
-    kinds_ = std::vector<Cell::Kind>();
+    entries_ = std::vector<Census::Entry>();
   }
 
-  Census census;
+  Census census;  // The same under every reading.
   std::vector<int64_t> bits;
   TextChunk texts;
   std::vector<uint32_t> gaps;  // The rows that are missing.
 
  private:
-  std::vector<Cell::Kind> kinds_;  // Of each distinct text.
+  std::vector<Census::Entry> entries_;  // Of each distinct text.
 };
 
 struct Chunk {
@@ -196,11 +195,11 @@ absl::StatusOr<TextTable> TextTable::Read(Dialect dialect, std::span<const Colum
     fields[i].reading =
         std::holds_alternative<Reading>(outcome) ? std::get<Reading>(outcome) : Reading::kWithPoint;
   }
-  std::vector<Chunk> chunks;
-  for (bool settled = false; !settled;) {
+  ASSIGN_OR_RETURN(std::vector<Chunk> chunks, ParseAll(dialect, fields, options));
+  ASSIGN_OR_RETURN(const bool were_right, Settle(dialect, fields, chunks));
+  if (!were_right) {
     chunks.clear();
     ASSIGN_OR_RETURN(chunks, ParseAll(dialect, fields, options));
-    ASSIGN_OR_RETURN(settled, Settle(dialect, fields, chunks));
   }
 
   TextTable table;

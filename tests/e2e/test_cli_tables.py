@@ -161,6 +161,7 @@ def test_cells_are_read_for_what_they_are(cells, flags):
         ("9:05", "10:00", "--type key:text"),
         ("1,5", "2.5", "--type key:text"),
         ("9007199254740993", "0.5", "--type key:number"),
+        ("18446744073709551615", "-2", "--type key:number"),
         ("2024-03-01", "2024-03-01T00:00Z", "--type key:text"),
     ],
 )
@@ -170,6 +171,9 @@ def test_doubt_names_the_line_the_cell_and_a_flag(cell, others, flag):
     assert f'line 2: "{cell}" in column "key"' in message
     assert flag in message
     assert on(text, "sort --by id") == text
+    # Groups need only equality, which text gives.
+    groups = [["key", "count"], *sorted([[cell, 1], [others, 3]])]
+    assert on(text, "unique --by key") == text_of(groups)
 
 
 @pytest.mark.parametrize(
