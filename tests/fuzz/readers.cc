@@ -1,4 +1,7 @@
-// libFuzzer's target for every reader of files. The first byte picks the reader, and its options.
+// libFuzzer's target for every reader of files. The first byte picks the reader, and the last ones
+// are the options for text.
+
+#include <fuzzer/FuzzedDataProvider.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -12,6 +15,10 @@ namespace {
 
 void Require(bool condition) {
   if (!condition) std::abort();
+}
+
+bool Same(const Tensor& a, const Tensor& b) {
+  return a.type() == b.type() && std::ranges::equal(a.bytes(), b.bytes());
 }
 
 void ReadNpy(const OwnedBytes& file) {
@@ -32,25 +39,37 @@ void ReadSafetensors(const OwnedBytes& file) {
     for (const ByteSpan piece : copy.Serialize())
       bytes.insert(bytes.end(), piece.begin(), piece.end());
     const Tensor again = Safetensors::Parse({bytes}).value().Get("x").value();
-    Require(again.type() == tensor->type() && std::ranges::equal(again.bytes(), tensor->bytes()));
+    Require(Same(again, *tensor));
   }
 }
 
-// Where the text is cut into chunks changes nothing.
-void ReadText(std::string_view text, int choice) {
-  const std::vector<std::string> names = {choice % 2 == 0 ? "1" : "a"};
-  const absl::StatusOr<Dialect> dialect = Dialect::Of(text, {}, names);
+// Where the text is cut into chunks changes nothing, nor does what its first rows suggest.
+void ReadText(FuzzedDataProvider bytes) {
+  const auto below = [&](int count) { return bytes.ConsumeIntegralInRange(0, count - 1); };
+  const std::vector<std::string> names = {bytes.PickValueInArray({"1", "a", "2", "b"})};
+  const auto role = static_cast<Role>(below(3));
+  const auto type = static_cast<ColumnType>(below(kColumnTypeNames.size()));
+  const size_t chunk_bytes = 1 + below(256);
+  DialectOptions options{.skip = below(3)};
+  if (bytes.ConsumeBool()) options.delimiter = bytes.PickValueInArray({',', ';', '\t', ' ', '.'});
+  if (bytes.ConsumeBool()) options.footer = below(3);
+  if (bytes.ConsumeBool()) options.has_header = bytes.ConsumeBool();
+  const std::vector<char> text = bytes.ConsumeRemainingBytes<char>();
+
+  const absl::StatusOr<Dialect> dialect = Dialect::Of({text.data(), text.size()}, options, names);
   const absl::StatusOr<size_t> place = dialect.ok() ? dialect->Find(names[0]) : dialect.status();
   if (!place.ok()) return;
-  const ColumnRequest request{*place, static_cast<Role>(choice / 2 % 3),
-                              static_cast<ColumnType>(choice / 6 % 6)};
+  Require(NumericColumns(*dialect, {}).size() <= dialect->columns.size());
+  const ColumnRequest request{*place, role, type};
   const absl::StatusOr<TextTable> whole = TextTable::Read(*dialect, {&request, 1}, {});
   const absl::StatusOr<TextTable> cut =
-      TextTable::Read(*dialect, {&request, 1}, {.chunk_bytes = 1 + text.size() / 3});
+      TextTable::Read(*dialect, {&request, 1}, {.chunk_bytes = chunk_bytes});
   Require(whole.status() == cut.status());
-  if (whole.ok())
-    Require(std::ranges::equal(whole->columns()[0].column.values.bytes(),
-                               cut->columns()[0].column.values.bytes()));
+  if (!whole.ok()) return;
+  const Column& a = whole->columns()[0].column;
+  const Column& b = cut->columns()[0].column;
+  Require(Same(a.values, b.values) && a.missing.has_value() == b.missing.has_value());
+  Require(!a.missing || Same(*a.missing, *b.missing));
 }
 
 }  // namespace
@@ -62,8 +81,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::vector<std::byte> file(rest, rest + size - 1);
   if (data[0] == 0) riffle::formats::ReadNpy({file});
   if (data[0] == 1) riffle::formats::ReadSafetensors({file});
-  if (data[0] > 1)
-    riffle::formats::ReadText({reinterpret_cast<const char*>(file.data()), file.size()},
-                              data[0] - 2);
+  if (data[0] > 1) riffle::formats::ReadText({data + 1, size - 1});
   return 0;
 }

@@ -1,6 +1,7 @@
 """Writes the fuzzer's first inputs into a folder."""
 
 import io
+import itertools
 import json
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ TEXTS = (
     "\ufeffa;b\r\n1.234,5;$5\r\n0,25;3/1/2024\r\n(7);5 kg\r\n",
     "a\tb\n2024-03-01T10:00:00.25+01:00\t1\n2024-03-02 09:05Z\t2\n31.12.2024\t1 Mar 2024\n",
     "title\na|b\npear|1\napple pie with a long name|2\napple pie with a longer name|3\n",
+    "a\n-2\n18446744073709551615\n",
     "1,234\n007\ninf\n",
 )
 
@@ -29,7 +31,8 @@ def seeds():
     }
     facts = json.dumps({"dtype": "int4", "shape": [2, 3], "axis": 0})
     yield b"\1" + safetensors.numpy.save(parts | {"y": np.eye(2)}, {"x.quantization": facts})
-    yield from (bytes([choice]) + text.encode() for text in TEXTS for choice in (2, 3, 5, 15, 27))
+    for text, name, role, kind in itertools.product(TEXTS, (0, 1), (0, 1), (0, 2, 4)):
+        yield b"\2" + text.encode() + bytes([0, 0, 0, 0, 16, kind, role, name])
 
 
 for number, seed in enumerate(seeds()):
