@@ -36,7 +36,8 @@ std::shared_ptr<Segment> Memory::Take(Recycler<Segment>& recycler, int64_t bytes
     if (segment.ok()) (*segment)->Populate();
     return segment;
   };
-  return recycler.Take(RoundUp(bytes, 64 * kKiB), make).value_or(nullptr);
+  const int64_t unit = bytes >= kHugePage ? kHugePage : 64 * kKiB;
+  return recycler.Take(RoundUp(bytes, unit), make).value_or(nullptr);
 }
 
 std::shared_ptr<Segment> Memory::NewArray(int64_t bytes) {

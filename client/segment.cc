@@ -21,6 +21,8 @@ namespace riffle::internal {
 namespace {
 
 constexpr size_t kMaxSegments = 64;
+// MADV_COLLAPSE of Linux 6.1, which glibc names only from 2.37.
+constexpr int kMadviseCollapse = 25;
 // A server pins about 2 GiB a second at worst.
 constexpr auto kAttachTime = std::chrono::seconds(10);
 
@@ -116,9 +118,14 @@ bool Segment::Expose() {
 
 void Segment::Populate() {
   const int64_t parts = std::clamp<int64_t>(bytes_ / (8 * kMiB), 1, std::min(UsableCores(), 8));
-  const int64_t part_bytes = RoundUp(CeilDiv(bytes_, parts), kMiB);
+  const int64_t part_bytes = RoundUp(CeilDiv(bytes_, parts), kHugePage);
   const auto populate = [&](int64_t start) {
-    madvise(data() + start, std::min(part_bytes, bytes_ - start), MADV_POPULATE_WRITE);
+    const int64_t bytes = std::min(part_bytes, bytes_ - start);
+    // Huge pages are ten times as quick to fill, map and free, but by default shared memory gets
+    // them only by collapsing, which needs a page to start from.
+    for (int64_t at = 0; at < bytes; at += kHugePage) data()[start + at] = std::byte{0};
+    madvise(data() + start, bytes, kMadviseCollapse);
+    madvise(data() + start, bytes, MADV_POPULATE_WRITE);
   };
   std::vector<std::jthread> helpers;
   for (int64_t start = part_bytes; start < bytes_; start += part_bytes)

@@ -14,8 +14,6 @@
 namespace riffle {
 namespace {
 
-constexpr int64_t kHugePage = 2 * kMiB;
-
 absl::StatusOr<std::shared_ptr<std::byte>> MapHugePages(int64_t bytes) {
   ASSIGN_OR_RETURN(auto pages, Map(bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1));
   madvise(pages.get(), bytes, MADV_HUGEPAGE);

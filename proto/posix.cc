@@ -8,9 +8,21 @@
 #include "proto/status.h"
 
 namespace riffle {
+namespace {
+
+// Only a hint: if another thread takes the place first, the mapping merely gets small pages.
+void* FreePlaceForHugePages(int64_t bytes) {
+  size_t room = static_cast<size_t>(bytes) + kHugePage;
+  void* place = mmap(nullptr, room, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (place == MAP_FAILED) return nullptr;
+  munmap(place, room);
+  return std::align(kHugePage, bytes, place, room);
+}
+
+}  // namespace
 
 absl::StatusOr<std::shared_ptr<std::byte>> Map(int64_t bytes, int protection, int flags, int fd) {
-  void* start = mmap(nullptr, bytes, protection, flags, fd, 0);
+  void* start = mmap(FreePlaceForHugePages(bytes), bytes, protection, flags, fd, 0);
   if (start == MAP_FAILED) {
     return Permanent(
         SystemError(absl::StatusCode::kResourceExhausted, "cannot map ", FormatBytes(bytes)));

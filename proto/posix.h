@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "proto/bytes.h"
 
 namespace riffle {
 
@@ -36,7 +37,9 @@ class FileDescriptor {
   int fd_ = -1;
 };
 
-// mmap, undone when the last copy of the pointer goes.
+inline constexpr int64_t kHugePage = 2 * kMiB;
+
+// mmap, at the start of a huge page if possible, and undone when the last copy of the pointer goes.
 absl::StatusOr<std::shared_ptr<std::byte>> Map(int64_t bytes, int protection, int flags, int fd);
 
 // Of at most 1 MiB.
