@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <charconv>
@@ -13,19 +14,34 @@
 #include "absl/strings/str_format.h"
 
 namespace riffle {
+namespace {
+
+// The bytes of the first character, or 0 if it is a control or is not UTF-8.
+size_t PrintableLength(std::string_view text) {
+  const auto lead = static_cast<uint8_t>(text[0]);
+  const size_t length = std::countl_one(lead);
+  if (length == 0) return absl::ascii_iscntrl(lead) ? 0 : 1;
+  if (length == 1 || length > std::min<size_t>(text.size(), 4)) return 0;
+  uint32_t code = lead & (0x7f >> length);
+  for (const char byte : text.substr(1, length - 1)) {
+    if ((byte & 0xc0) != 0x80) return 0;
+    code = code << 6 | (byte & 0x3f);
+  }
+  // The C1 controls, U+0080 to U+009F, also command a terminal.
+  constexpr std::array<uint32_t, 3> kLeast = {0xa0, 0x800, 0x10000};
+  const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+  return code >= kLeast.at(length - 2) && code <= 0x10ffff && !is_surrogate ? length : 0;
+}
+
+}  // namespace
 
 std::string Escape(std::string_view text) {
   std::string escaped;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<uint8_t>(text[i]);
-    // The C1 controls, U+0080 to U+009F, also command a terminal.
-    const bool is_c1 = byte == 0xc2 && i + 1 < text.size() && (text[i + 1] & 0xe0) == 0x80;
-    const bool is_bare_c1 = (byte & 0xe0) == 0x80 && (i == 0 || (text[i - 1] & 0x80) == 0);
-    if (is_c1 || is_bare_c1 || absl::ascii_iscntrl(byte)) {
-      absl::StrAppendFormat(&escaped, "\\x%02x", is_c1 ? static_cast<uint8_t>(text[++i]) : byte);
-    } else {
-      escaped += text[i];
-    }
+  while (!text.empty()) {
+    const size_t length = PrintableLength(text);
+    if (length == 0) absl::StrAppendFormat(&escaped, "\\x%02x", static_cast<uint8_t>(text[0]));
+    escaped += text.substr(0, length);
+    text.remove_prefix(std::max<size_t>(length, 1));
   }
   return escaped;
 }

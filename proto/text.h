@@ -26,7 +26,7 @@ std::string Text(const Pieces&... pieces) {
   return absl::StrCat(text_internal::Piece(pieces)...);
 }
 
-// Somebody else's text with its control characters escaped, so that it is safe on a terminal.
+// Somebody else's text as UTF-8 that is safe on a terminal: controls and stray bytes are escaped.
 std::string Escape(std::string_view text);
 
 // The same in quotes, cut short if it is long.

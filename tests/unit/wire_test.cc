@@ -3,6 +3,7 @@
 #include <numeric>
 #include <random>
 
+#include "absl/strings/escaping.h"
 #include "proto/coverage.h"
 #include "proto/frame.h"
 #include "proto/text.h"
@@ -102,7 +103,11 @@ TEST(Coverage, NamesWhatIsWrong) {
 }
 
 TEST(Text, OtherPeoplesTextCannotCommandATerminal) {
-  EXPECT_EQ(Quote("a\033[2J\n\u009b\u00e9"), "\"a\\x1b[2J\\x0a\\x9b\u00e9\"");
+  EXPECT_EQ(Quote("a\033[2J\n\u009b\u00e9"), "\"a\\x1b[2J\\x0a\\xc2\\x9b\u00e9\"");
+  EXPECT_EQ(Escape("\u00a0\u20ac\U0010ffff"), "\u00a0\u20ac\U0010ffff");
+  // Latin-1, a control after a stray byte, an overlong form, a surrogate, and too high a code.
+  for (const char* bytes : {"\xe9", "\xff\x9b", "\xe0\x80\x9b", "\xed\xa0\x80", "\xf4\x90\x80\x80"})
+    EXPECT_EQ(Escape(bytes), absl::CHexEscape(bytes));
   EXPECT_EQ(Escape(Quote("\t")), Quote("\t"));
 }
 
