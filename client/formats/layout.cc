@@ -3,37 +3,36 @@
 #include <algorithm>
 #include <cstring>
 
+#include "client/formats/parallel.h"
 #include "proto/bytes.h"
 #include "proto/host_memory.h"
 #include "proto/status.h"
+#include "proto/transpose.h"
 #include "proto/units.h"
 
 namespace riffle::formats {
 namespace {
 
 // Reverses the axes. The first and last, which are contiguous on one side each, go in tiles.
-template <class Unit>
-void ToRowMajor(const std::byte* from, const Shape& shape, int64_t elements, Unit* to) {
-  constexpr int64_t kTile = 64;
+template <int64_t kWidth>
+void ToRowMajor(const std::byte* from, const Shape& shape, int64_t elements, std::byte* to) {
+  constexpr int64_t kElementsATask = 1 << 18;
   const int64_t rows = shape.front();
   const int64_t columns = shape.back();
   const int64_t middles = elements / rows / columns;
-  for (int64_t middle = 0; middle < middles; ++middle) {
-    int64_t reversed = 0;
-    for (int64_t axis = std::ssize(shape) - 2, rest = middle; axis > 0; rest /= shape[axis--]) {
-      reversed = reversed * shape[axis] + rest % shape[axis];
+  const Transposer<kWidth> transposer(columns, rows, middles * rows, middles * columns);
+  const int64_t tiles = transposer.tiles();
+  const int64_t step = kElementsATask / transposer.tile_elements();
+  RunTasks(CeilDiv(middles * tiles, step), [&](int64_t task) {
+    for (int64_t i = task * step; i < std::min((task + 1) * step, middles * tiles); ++i) {
+      const int64_t middle = i / tiles;
+      int64_t reversed = 0;
+      for (int64_t axis = std::ssize(shape) - 2, rest = middle; axis > 0; rest /= shape[axis--])
+        reversed = reversed * shape[axis] + rest % shape[axis];
+      transposer.MoveTile(i % tiles, from + reversed * rows * kWidth,
+                          to + middle * columns * kWidth);
     }
-    for (int64_t top = 0; top < rows; top += kTile) {
-      for (int64_t left = 0; left < columns; left += kTile) {
-        for (int64_t r = top; r < std::min(top + kTile, rows); ++r) {
-          for (int64_t c = left; c < std::min(left + kTile, columns); ++c) {
-            std::memcpy(&to[(r * middles + middle) * columns + c],
-                        from + ((c * middles + reversed) * rows + r) * sizeof(Unit), sizeof(Unit));
-          }
-        }
-      }
-    }
-  }
+  });
 }
 
 }  // namespace
@@ -46,8 +45,7 @@ absl::StatusOr<Tensor> Normalize(const Tensor& stored, Layout layout) {
   const int width = WidthOf(type.dtype);
   if (reorder) {
     WithUnit(width, [&]<class Unit>(Unit) {
-      ToRowMajor(stored.bytes().data(), type.shape, type.elements(),
-                 reinterpret_cast<Unit*>(memory.get()));
+      ToRowMajor<sizeof(Unit)>(stored.bytes().data(), type.shape, type.elements(), memory.get());
     });
   } else {
     std::memcpy(memory.get(), stored.bytes().data(), type.bytes());

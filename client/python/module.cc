@@ -9,6 +9,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "client/formats/layout.h"
 #include "client/python/buffers.h"
 #include "client/python/calls.h"
 #include "client/python/tables.h"
@@ -123,6 +124,10 @@ void DefineTensors(nb::module_& module) {
             Unwrap(FromCodes(given.at(0).tensor, given.at(1).tensor, given.at(2).tensor, options)));
       },
       nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
+  module.def("from_column_major", [](const PyTensor& stored) {
+    return PyTensor(Unwrap(
+        Unlocked([&] { return formats::Normalize(stored.tensor, {.column_major = true}); })));
+  });
   module.def("bfloat16_bits", Bfloat16Bits);
   module.def("has_dtype", [](std::string_view name) { return DtypeNamed(name).has_value(); });
 }

@@ -6,13 +6,12 @@
 
 #include "engine/cpu/parallel.h"
 #include "engine/cpu/vectorised.h"
+#include "proto/transpose.h"
 
 namespace riffle::engine::cpu {
 namespace {
 
 constexpr int64_t kBatch = 1024;
-constexpr int64_t kTile = 64;
-constexpr int64_t kLineBytes = 64;
 
 // The rows of the input that go to `count` rows of the output, from `first` on.
 RIFFLE_VECTORISED void FindRows(const RowGather gather, int64_t first, int64_t count,
@@ -43,38 +42,6 @@ void GatherRows(const RowGather& gather, Size row_bytes, int64_t grain) {
   });
 }
 
-// Rows start so many elements apart.
-template <class Unit>
-struct Matrix {
-  Unit* data;
-  int64_t pitch;
-};
-
-template <class Unit>
-void TransposeDirectly(Matrix<const Unit> from, Matrix<Unit> to, int64_t rows, int64_t columns) {
-  for (int64_t c = 0; c < columns; ++c) {
-#pragma GCC unroll 4
-    for (int64_t r = 0; r < rows; ++r) to.data[c * to.pitch + r] = from.data[r * from.pitch + c];
-  }
-}
-
-// Through a copy, since rows that are a power of two apart would evict each other.
-template <class Unit>
-void TransposeTile(Matrix<const Unit> from, Matrix<Unit> to) {
-  constexpr int64_t kLine = kLineBytes / sizeof(Unit);
-  constexpr int64_t kPitch = kTile + kLine;
-  std::array<Unit, kTile * kPitch> copy;
-  for (int64_t r = 0; r < kTile; ++r) {
-    for (int64_t c = 0; c < kTile; c += kLine) {
-      __builtin_prefetch(&from.data[r * from.pitch + c]);
-      __builtin_prefetch(&to.data[r * to.pitch + c], 1);
-    }
-  }
-  for (int64_t r = 0; r < kTile; ++r)
-    std::memcpy(&copy[r * kPitch], &from.data[r * from.pitch], kTile * sizeof(Unit));
-  TransposeDirectly<Unit>({copy.data(), kPitch}, to, kTile, kTile);
-}
-
 }  // namespace
 
 void Gather(const RowGather& gather, int64_t grain) {
@@ -89,27 +56,18 @@ void Gather(const RowGather& gather, int64_t grain) {
 void Transpose(const Transposition& transposition, int64_t grain) {
   const int64_t rows = transposition.rows;
   const int64_t columns = transposition.columns;
-  const int64_t down = CeilDiv(rows, kTile);
-  const int64_t tiles = down * CeilDiv(columns, kTile);
-  const int64_t tile_elements = std::min(rows, kTile) * std::min(columns, kTile);
+  const int64_t matrix_bytes = rows * columns * transposition.width;
   WithUnit(transposition.width, [&]<class Unit>(Unit) {
-    ParallelFor(transposition.outer * tiles, grain / tile_elements, [&](int64_t tile, int64_t end) {
-      for (; tile < end; ++tile) {
-        const int64_t matrix = tile / tiles * rows * columns;
-        const int64_t top = tile % tiles % down * kTile;
-        const int64_t left = tile % tiles / down * kTile;
-        const Matrix<const Unit> from{
-            reinterpret_cast<const Unit*>(transposition.from) + matrix + top * columns + left,
-            columns};
-        const Matrix<Unit> to{
-            reinterpret_cast<Unit*>(transposition.to) + matrix + left * rows + top, rows};
-        if (top + kTile <= rows && left + kTile <= columns) {
-          TransposeTile(from, to);
-        } else {
-          TransposeDirectly(from, to, std::min(kTile, rows - top), std::min(kTile, columns - left));
-        }
-      }
-    });
+    const Transposer<sizeof(Unit)> transposer(rows, columns, columns, rows);
+    const int64_t tiles = transposer.tiles();
+    ParallelFor(transposition.outer * tiles, grain / transposer.tile_elements(),
+                [&](int64_t tile, int64_t end) {
+                  for (; tile < end; ++tile) {
+                    const int64_t start = tile / tiles * matrix_bytes;
+                    transposer.MoveTile(tile % tiles, transposition.from + start,
+                                        transposition.to + start);
+                  }
+                });
   });
 }
 

@@ -56,6 +56,14 @@ def test_take_along_axis_broadcasts(r, shapes, data):
     assert_same(r.take_along_axis(x, indices, axis), np.take_along_axis(x, indices, axis))
 
 
+@pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "M8[s]", "c16"])
+@pytest.mark.parametrize("shape", [(1000, 700), (130, 3, 5, 200), (2, 70_000, 2)])
+def test_large_column_major_arrays_even_unaligned(r, dtype, shape):
+    size = np.prod(shape) * np.dtype(dtype).itemsize
+    x = np.ndarray(shape, dtype, np.random.default_rng(1).bytes(size + 1), offset=1, order="F")
+    assert r.reshape(x, [-1]).tobytes() == x.tobytes()
+
+
 def test_eight_axes(r):
     x = normal((2, 3, 2, 3, 2, 3, 2, 3))
     for axis in range(8):

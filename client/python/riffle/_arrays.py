@@ -55,10 +55,12 @@ def _as_array(name: str, x: object) -> NDArray[Any]:
 def to_tensor(name: str, x: object) -> _native.Tensor:
     """A view of an array. Only one that is not row-major and little-endian is copied."""
     array = x if type(x) is np.ndarray else _as_array(name, x)
-    if not (array.flags.c_contiguous and array.dtype.isnative):
+    if not (array.flags.forc and array.dtype.isnative):
         array = array.astype(array.dtype.newbyteorder("="), order="C")
     dtype, unit = name_and_unit(array.dtype)
-    return _native.Tensor(array, dtype, unit, array.shape, None)
+    if array.flags.c_contiguous:
+        return _native.Tensor(array, dtype, unit, array.shape, None)
+    return _native.from_column_major(_native.Tensor(array.T, dtype, unit, array.shape, None))
 
 
 def to_array(tensor: _native.Tensor) -> NDArray[Any]:
