@@ -41,6 +41,16 @@ def _other_ratios(report, ratios):
             report.add(Row(name, wall_ms(call, 7), peers={"NumPy": peer}, target=peer / ratio))
 
 
+def _kept_results(report):
+    """No memory can be reused, as in a program's first call."""
+    x, kept = normal(1 << 24), []
+    with riffle.start("cpu") as r:
+        peer = wall_ms(lambda: kept.append(np.sort(x)), 5)
+        taken = wall_ms(lambda: kept.append(r.sort(x)), 5)
+        assert np.array_equal(kept[0], kept[-1])
+    report.add(Row("cpu/kept sort 2^24", taken, peers={"NumPy": peer}, target=peer / 1.2))
+
+
 def _sampling_ratios(report):
     generator = np.random.default_rng()
     chances = generator.random(10**6)
@@ -140,6 +150,8 @@ def run(report):
         if report.wants("cpu/topk"):
             _ratios(report)
         _other_ratios(report, {"sort": 1.2, "argsort": 8, "median": 8, "unique": 6})
+        if report.wants("cpu/kept sort"):
+            _kept_results(report)
         _sampling_ratios(report)
         _quantized_ratios(report)
         if report.wants("cpu/server ready, idle server"):
