@@ -139,7 +139,7 @@ absl::Status PrintJson(std::span<const Description> descriptions, bool is_table)
   return absl::OkStatus();
 }
 
-void PrintText(std::span<const Description> descriptions, bool is_table, Format format) {
+absl::Status PrintText(std::span<const Description> descriptions, bool is_table, Format format) {
   std::vector<std::array<std::string, 4>> rows;
   for (const Description& each : descriptions) {
     for (const Statistic& statistic : each.statistics)
@@ -157,7 +157,7 @@ void PrintText(std::span<const Description> descriptions, bool is_table, Format 
   std::vector<PrintedColumn> columns;
   for (size_t c = is_table ? 0 : 1; c < (IsAligned(format) ? 4 : 3); ++c)
     columns.push_back({kHeader.at(c), [&rows, c](int64_t row) { return rows[row][c]; }, c != 2});
-  PrintColumns(columns, std::ssize(rows), format);
+  return PrintColumns(columns, std::ssize(rows), format);
 }
 
 struct Describe {
@@ -189,8 +189,7 @@ struct Describe {
       ASSIGN_OR_RETURN(descriptions.emplace_back(), DescribeColumn(client, name, column, bins));
     }
     if (invocation.format() == Format::kJson) return PrintJson(descriptions, is_table);
-    PrintText(descriptions, is_table, invocation.format());
-    return absl::OkStatus();
+    return PrintText(descriptions, is_table, invocation.format());
   }
 
   std::string input;

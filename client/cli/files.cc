@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <array>
+#include <cerrno>
 #include <filesystem>
 
 #include "proto/posix.h"
@@ -18,14 +18,40 @@ absl::Status CannotRead(const std::string& path) {
   return SystemError(absl::StatusCode::kInvalidArgument, "cannot read ", Quote(path));
 }
 
+// Huge pages, which grow without a copy.
+class GrowingPages {
+ public:
+  GrowingPages() = default;
+  GrowingPages(const GrowingPages&) = delete;
+  GrowingPages& operator=(const GrowingPages&) = delete;
+  ~GrowingPages() { munmap(pages_.data(), pages_.size()); }
+
+  std::span<std::byte> bytes() const { return pages_; }
+
+  bool Grow() {
+    const size_t size = std::max<size_t>(2 * pages_.size(), kHugePage);
+    void* start = pages_.empty() ? mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)
+                                 : mremap(pages_.data(), pages_.size(), size, MREMAP_MAYMOVE);
+    if (start == MAP_FAILED) return false;
+    madvise(start, size, MADV_HUGEPAGE);
+    pages_ = {static_cast<std::byte*>(start), size};
+    return true;
+  }
+
+ private:
+  std::span<std::byte> pages_;
+};
+
 absl::StatusOr<OwnedBytes> ReadToEnd(int fd, const std::string& path) {
-  const auto contents = std::make_shared<std::vector<std::byte>>();
-  std::array<std::byte, 64 * kKiB> block{};
-  for (;;) {
-    const ssize_t size = TEMP_FAILURE_RETRY(read(fd, block.data(), block.size()));
+  const auto pages = std::make_shared<GrowingPages>();
+  for (size_t filled = 0;;) {
+    if (filled == pages->bytes().size() && !pages->Grow()) return CannotRead(path);
+    const std::span<std::byte> room = pages->bytes().subspan(filled);
+    const ssize_t size = TEMP_FAILURE_RETRY(read(fd, room.data(), room.size()));
     if (size < 0) return CannotRead(path);
-    if (size == 0) return OwnedBytes{*contents, contents};
-    contents->insert(contents->end(), block.begin(), block.begin() + size);
+    if (size == 0) return OwnedBytes{pages->bytes().first(filled), pages};
+    filled += size;
   }
 }
 
@@ -43,6 +69,16 @@ absl::StatusOr<OwnedBytes> ReadFile(const std::string& path) {
 
 std::string SourceName(const std::string& path) {
   return path == "-" ? "standard input" : Quote(path);
+}
+
+absl::Status WriteAll(int fd, ByteSpan bytes, std::string_view name) {
+  while (!bytes.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes.data(), bytes.size()));
+    if (written < 0 && errno == EPIPE) return absl::CancelledError();
+    if (written < 0) return SystemError(absl::StatusCode::kDataLoss, "cannot write to ", name);
+    bytes = bytes.subspan(written);
+  }
+  return absl::OkStatus();
 }
 
 PendingFiles::~PendingFiles() {
@@ -69,15 +105,7 @@ absl::StatusOr<PendingFiles::Sink> PendingFiles::Open(const std::string& path) {
     return SystemError(absl::StatusCode::kInvalidArgument, "cannot write ", Quote(path));
   files_.push_back({target, draft});
   if (exists) fchmod(file->get(), old.st_mode & ACCESSPERMS);
-  return [file, path](ByteSpan left) {
-    while (!left.empty()) {
-      const ssize_t written = TEMP_FAILURE_RETRY(write(file->get(), left.data(), left.size()));
-      if (written < 0)
-        return SystemError(absl::StatusCode::kDataLoss, "cannot write ", Quote(path));
-      left = left.subspan(written);
-    }
-    return absl::OkStatus();
-  };
+  return [file, name = Quote(path)](ByteSpan bytes) { return WriteAll(file->get(), bytes, name); };
 }
 
 absl::Status PendingFiles::Write(const std::string& path, std::span<const ByteSpan> contents) {

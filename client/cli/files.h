@@ -6,6 +6,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -18,6 +19,9 @@ absl::StatusOr<OwnedBytes> ReadFile(const std::string& path);
 
 // For messages.
 std::string SourceName(const std::string& path);
+
+// CANCELLED if it is a pipe that its reader has closed.
+absl::Status WriteAll(int fd, ByteSpan bytes, std::string_view name);
 
 // Files that appear only on `Commit`, after all of them have been written.
 class PendingFiles {

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
+#include "client/cli/batches.h"
 #include "client/cli/cells.h"
 #include "client/formats/records.h"
 #include "proto/status.h"
@@ -43,32 +44,36 @@ bool IsAligned(Format format) {
 }
 
 // Row -1 is the header.
-void PrintColumns(const std::vector<PrintedColumn>& columns, int64_t rows, Format format) {
+absl::Status PrintColumns(const std::vector<PrintedColumn>& columns, int64_t rows, Format format) {
   const bool aligned = IsAligned(format);
   const bool escaped = aligned || isatty(STDOUT_FILENO) != 0;
   const auto cell = [&](size_t column, int64_t row) {
-    const std::string text = row < 0 ? columns[column].name : columns[column].cell(row);
-    const std::string safe = escaped ? Escape(text) : text;
-    return aligned ? safe : formats::CsvCell(safe, ',');
+    std::string text = row < 0 ? columns[column].name : columns[column].cell(row);
+    if (escaped) text = Escape(text);
+    return aligned ? text : formats::CsvCell(std::move(text), ',');
   };
   std::vector<int64_t> widths(columns.size());
   for (int64_t row = -1; aligned && row < rows; ++row) {
     for (size_t c = 0; c < columns.size(); ++c)
       widths[c] = std::max(widths[c], Characters(cell(c, row)));
   }
-  for (int64_t row = -1; row < rows && std::cout; ++row) {
+  const auto add_row = [&](int64_t row, std::string& lines) {
     for (size_t c = 0; c < columns.size(); ++c) {
       const std::string text = cell(c, row);
       const bool last = c + 1 == columns.size();
-      const std::string padding(aligned ? widths[c] - Characters(text) : 0, ' ');
-      if (!columns[c].left_aligned) std::cout << padding;
-      std::cout << text;
-      if (columns[c].left_aligned && !last) std::cout << padding;
+      const size_t padding = aligned ? widths[c] - Characters(text) : 0;
+      if (!columns[c].left_aligned) lines.append(padding, ' ');
+      lines += text;
+      if (columns[c].left_aligned && !last) lines.append(padding, ' ');
       if (!last && !(aligned && c + 2 == columns.size() && cell(c + 1, row).empty()))
-        std::cout << (aligned ? "  " : ",");
+        lines += aligned ? "  " : ",";
     }
-    std::cout << '\n';
-  }
+    lines += '\n';
+  };
+  return PrintInBatches(rows, [&](int64_t begin, int64_t end, std::string& lines) {
+    for (int64_t row = begin == 0 ? -1 : begin; row < end; ++row) add_row(row, lines);
+    return absl::OkStatus();
+  });
 }
 
 absl::Status PrintTensors(std::span<const NamedTensor> tensors, Format format) {
@@ -111,29 +116,28 @@ absl::Status PrintTensors(std::span<const NamedTensor> tensors, Format format) {
   for (const NamedTensor& named : tensors) {
     columns.push_back({named.name, [&named](int64_t row) { return CellText(named.tensor, row); }});
   }
-  PrintColumns(columns, type.elements(), format);
-  return absl::OkStatus();
+  return PrintColumns(columns, type.elements(), format);
 }
 
-void PrintRecords(std::span<const std::string> keys, const nlohmann::ordered_json& records,
-                  Format format) {
+absl::Status PrintRecords(std::span<const std::string> keys, const nlohmann::ordered_json& records,
+                          Format format) {
   if (format == Format::kJson) {
     std::cout << records.dump() << '\n';
-    return;
+    return absl::OkStatus();
   }
   std::vector<PrintedColumn> columns;
   for (const std::string& key : keys) {
     columns.push_back({key, [&](int64_t row) { return PlainText(records[row][key]); },
                        records.empty() || !records.front()[key].is_number()});
   }
-  PrintColumns(columns, static_cast<int64_t>(records.size()), format);
+  return PrintColumns(columns, static_cast<int64_t>(records.size()), format);
 }
 
-void PrintRecord(const nlohmann::ordered_json& record, Format format) {
+absl::Status PrintRecord(const nlohmann::ordered_json& record, Format format) {
   if (format == Format::kJson) return PrintRecords({}, record, format);
   nlohmann::ordered_json rows;
   for (const auto& [key, value] : record.items()) rows.push_back({{"key", key}, {"value", value}});
-  PrintRecords(std::vector<std::string>{"key", "value"}, rows, format);
+  return PrintRecords(std::vector<std::string>{"key", "value"}, rows, format);
 }
 
 }  // namespace riffle::cli

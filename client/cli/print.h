@@ -22,12 +22,12 @@ bool IsAligned(Format format);
 
 struct PrintedColumn {
   std::string name;
-  std::function<std::string(int64_t row)> cell;
+  std::function<std::string(int64_t row)> cell;  // Called from several threads at once.
   bool left_aligned = false;
 };
 
 // As a table or CSV. No control character reaches a terminal.
-void PrintColumns(const std::vector<PrintedColumn>& columns, int64_t rows, Format format);
+absl::Status PrintColumns(const std::vector<PrintedColumn>& columns, int64_t rows, Format format);
 
 struct NamedTensor {
   std::string name;
@@ -39,11 +39,11 @@ struct NamedTensor {
 absl::Status PrintTensors(std::span<const NamedTensor> tensors, Format format);
 
 // A list of objects that all have the given keys.
-void PrintRecords(std::span<const std::string> keys, const nlohmann::ordered_json& records,
-                  Format format);
+absl::Status PrintRecords(std::span<const std::string> keys, const nlohmann::ordered_json& records,
+                          Format format);
 
 // One object; as a table or CSV, a row for each key.
-void PrintRecord(const nlohmann::ordered_json& record, Format format);
+absl::Status PrintRecord(const nlohmann::ordered_json& record, Format format);
 
 }  // namespace riffle::cli
 

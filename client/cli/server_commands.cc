@@ -55,9 +55,8 @@ struct List {
                          {"shape", tensor.shape()},
                          {"bytes", tensor.type().bytes()}});
     }
-    PrintRecords(std::vector<std::string>{"name", "dtype", "shape", "bytes"}, records,
-                 invocation.format());
-    return absl::OkStatus();
+    return PrintRecords(std::vector<std::string>{"name", "dtype", "shape", "bytes"}, records,
+                        invocation.format());
   }
 };
 
@@ -82,16 +81,15 @@ struct Info {
   static absl::Status Run(Invocation& invocation) {
     ASSIGN_OR_RETURN(const Client client, invocation.AnyServer("auto"));
     ASSIGN_OR_RETURN(const ServerInfo info, client.Info());
-    PrintRecord({{"version", info.version},
-                 {"instance_id", info.instance_id},
-                 {"device", info.device},
-                 {"device_name", info.device_name},
-                 {"memory_limit", info.memory_limit},
-                 {"memory_used", info.memory_used},
-                 {"memory_resident", info.memory_resident},
-                 {"resident_tensors", info.resident_tensors}},
-                invocation.format());
-    return absl::OkStatus();
+    return PrintRecord({{"version", info.version},
+                        {"instance_id", info.instance_id},
+                        {"device", info.device},
+                        {"device_name", info.device_name},
+                        {"memory_limit", info.memory_limit},
+                        {"memory_used", info.memory_used},
+                        {"memory_resident", info.memory_resident},
+                        {"resident_tensors", info.resident_tensors}},
+                       invocation.format());
   }
 };
 

@@ -3,24 +3,21 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <iostream>
+#include <mutex>
 #include <numeric>
 #include <set>
 
+#include "client/cli/batches.h"
 #include "client/cli/cells.h"
 #include "client/cli/files.h"
 #include "client/cli/tensor_files.h"
 #include "client/formats/json_text.h"
-#include "client/formats/parallel.h"
 #include "proto/elements.h"
-#include "proto/host_memory.h"
 
 namespace riffle::cli {
 namespace {
 
 using formats::Reading;
-
-constexpr int64_t kRowsABatch = 1 << 15;
 
 // The output's cells, one row at a time.
 class Cells {
@@ -94,7 +91,7 @@ class Cells {
   int64_t current_ = -1;
 };
 
-// Formats the output as delimited text or JSON, a batch of rows on each thread.
+// Formats the output as delimited text or JSON.
 class Writer {
  public:
   Writer(const TableOutput& output, Format format, bool to_terminal)
@@ -103,22 +100,21 @@ class Writer {
         is_json_(format == Format::kJson),
         to_terminal_(to_terminal) {}
 
-  absl::Status WriteTo(const std::function<absl::Status(std::string_view)>& sink) {
-    ASSIGN_OR_RETURN(std::string start, Start());
+  // To standard output if the path is empty.
+  absl::Status WriteTo(const std::string& path) {
+    ASSIGN_OR_RETURN(const std::string start, Start());
     const int64_t rows = output_.rows.type().elements();
-    std::vector<std::string> texts(4 * size_t{static_cast<unsigned>(UsableCores())});
-    std::vector<absl::Status> statuses(texts.size());
-    for (int64_t first = 0; first < rows; first += std::ssize(texts) * kRowsABatch) {
-      const int64_t batches = std::min(std::ssize(texts), CeilDiv(rows - first, kRowsABatch));
-      formats::RunTasks(batches, [&](int64_t b) {
-        const int64_t begin = first + b * kRowsABatch;
-        statuses[b] = Batch(begin, std::min(begin + kRowsABatch, rows), texts[b]);
-      });
-      for (const absl::Status& status : statuses) RETURN_IF_ERROR(status);
-      RETURN_IF_ERROR(sink(std::exchange(start, "")));
-      for (int64_t b = 0; b < batches; ++b) RETURN_IF_ERROR(sink(texts[b]));
-    }
-    return sink(start + (is_json_ ? "]\n" : ""));
+    const auto format = [&](int64_t begin, int64_t end, std::string& text) {
+      if (begin == 0) text += start;
+      RETURN_IF_ERROR(AddRows(begin, end, text));
+      if (end == rows && is_json_) text += "]\n";
+      return absl::OkStatus();
+    };
+    if (path.empty()) return PrintInBatches(rows, format);
+    PendingFiles files;
+    ASSIGN_OR_RETURN(const PendingFiles::Sink sink, files.Open(path));
+    RETURN_IF_ERROR(WriteInBatches(rows, format, sink));
+    return files.Commit();
   }
 
  private:
@@ -165,13 +161,20 @@ class Writer {
     return text;
   }
 
-  absl::Status Batch(int64_t begin, int64_t end, std::string& text) const {
+  absl::Status AddRows(int64_t begin, int64_t end, std::string& text) const {
     constexpr int64_t kAhead = 16;
     const formats::TextTable& table = output_.input.table;
     Cells cells(output_);
-    text.clear();
     for (int64_t i = begin; i < end; ++i) {
+      table.Prefetch(cells.RowAt(std::min(i + 2 * kAhead, end - 1)));
+      const int64_t later = cells.RowAt(std::min(i + kAhead, end - 1));
+      __builtin_prefetch(table.Raw(later).begin());
+      __builtin_prefetch(table.Raw(later).end());
       if (is_json_) {
+        for (const formats::TextColumn& read : table.columns()) {
+          const Tensor& values = read.column.values;
+          __builtin_prefetch(&values.bytes()[later * WidthOf(values.dtype())]);
+        }
         if (i > 0) text += ',';
         for (size_t c = 0; c < cells.size(); ++c) {
           ASSIGN_OR_RETURN(const std::string value, cells.JsonAt(i, c));
@@ -181,10 +184,6 @@ class Writer {
       } else if (output_.kept) {
         AddCells(cells.size(), [&](size_t c) { return cells.TextAt(i, c); }, text);
       } else {
-        table.Prefetch(cells.RowAt(std::min(i + 2 * kAhead, end - 1)));
-        const std::string_view later = table.Raw(cells.RowAt(std::min(i + kAhead, end - 1)));
-        __builtin_prefetch(later.begin());
-        __builtin_prefetch(later.end());
         AddLine(table.Raw(cells.RowAt(i)), text);
       }
     }
@@ -206,29 +205,24 @@ absl::Status TableOutput::Write(const std::string& path, Format format) const {
     if (CheckWritable(TensorPath(path)).ok())
       return Invalid("the result is a table, which ", Quote(path),
                      " cannot hold; name a text file");
-    PendingFiles files;
-    ASSIGN_OR_RETURN(const PendingFiles::Sink sink, files.Open(path));
-    RETURN_IF_ERROR(
-        Writer(*this, path.ends_with(".json") ? Format::kJson : format, /*to_terminal=*/false)
-            .WriteTo([&](std::string_view text) { return sink(std::as_bytes(std::span(text))); }));
-    return files.Commit();
+    return Writer(*this, path.ends_with(".json") ? Format::kJson : format, /*to_terminal=*/false)
+        .WriteTo(path);
   }
   if (IsAligned(format)) {
     Cells cells(*this);
     std::vector<PrintedColumn> columns;
     columns.reserve(cells.size());
-    for (size_t c = 0; c < cells.size(); ++c)
-      columns.push_back({cells.NameOf(c), [&cells, c](int64_t i) { return cells.TextAt(i, c); },
-                         !cells.IsNumeric(c)});
-    PrintColumns(columns, rows.type().elements(), format);
-    return absl::OkStatus();
+    std::mutex mutex;
+    for (size_t c = 0; c < cells.size(); ++c) {
+      const auto cell = [&, c](int64_t i) {
+        const std::scoped_lock lock(mutex);
+        return cells.TextAt(i, c);
+      };
+      columns.push_back({cells.NameOf(c), cell, !cells.IsNumeric(c)});
+    }
+    return PrintColumns(columns, rows.type().elements(), format);
   }
-  const absl::Status status =
-      Writer(*this, format, isatty(STDOUT_FILENO) != 0).WriteTo([](std::string_view text) {
-        return std::cout << text ? absl::OkStatus() : absl::CancelledError();
-      });
-  // Whoever flushes standard output tells a closed pipe from a failure.
-  return absl::IsCancelled(status) ? absl::OkStatus() : status;
+  return Writer(*this, format, isatty(STDOUT_FILENO) != 0).WriteTo("");
 }
 
 }  // namespace riffle::cli

@@ -8,6 +8,9 @@
 namespace riffle::formats {
 
 absl::StatusOr<std::string> JsonString(std::string_view text) {
+  // Starting the library's writer takes longer than most cells do.
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  if (std::ranges::all_of(text, is_plain)) return Text("\"", text, "\"");
   try {
     // Escaping all but ASCII keeps every control character from a terminal.
     return nlohmann::json(text).dump(-1, ' ', /*ensure_ascii=*/true);

@@ -1,7 +1,6 @@
 #include "client/formats/records.h"
 
 #include <algorithm>
-#include <array>
 
 #include "absl/strings/ascii.h"
 
@@ -78,11 +77,12 @@ bool RecordReader::HasStrictQuotes() const {
   return parsed;
 }
 
-std::string CsvCell(std::string_view text, char delimiter) {
-  const std::array special = {delimiter, '"', '\r', '\n'};
-  if (text.find_first_of(special.data(), 0, special.size()) == std::string_view::npos &&
-      !text.starts_with(' ') && !text.ends_with(' '))
-    return std::string(text);
+std::string CsvCell(std::string text, char delimiter) {
+  const auto is_special = [&](char c) {
+    return c == delimiter || c == '"' || c == '\r' || c == '\n';
+  };
+  if (std::ranges::none_of(text, is_special) && !text.starts_with(' ') && !text.ends_with(' '))
+    return text;
   std::string quoted(2 * text.size() + 2, '\0');
   quoted.resize(csv_write(quoted.data(), quoted.size(), text.data(), text.size()));
   return quoted;

@@ -77,7 +77,7 @@ class RecordReader {
 };
 
 // In quotes if it needs them.
-std::string CsvCell(std::string_view text, char delimiter);
+std::string CsvCell(std::string text, char delimiter);
 
 }  // namespace riffle::formats
 

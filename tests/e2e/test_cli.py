@@ -186,6 +186,12 @@ def test_a_closed_pipe_is_quiet_but_a_full_disk_is_not():
     assert (full.returncode, b"No space left" in full.stderr) == (1, True)
 
 
+def test_a_long_pipe_comes_out_whole_and_in_order():
+    numbers = np.random.default_rng(1).integers(10**9, size=500_000)
+    lines = "".join(f"{number}\n" for number in numbers)
+    assert run("sort -", input=lines.encode()).split() == ["values", *map(str, np.sort(numbers))]
+
+
 def test_quantiles():
     assert run("median x.npy") == "values\nNaN\n"
     assert run("median x.npy --skip-nans --format json") == '{"values":3.550000000745058}\n'

@@ -227,6 +227,17 @@ def test_a_large_file_with_quoted_lines_and_a_late_surprise(names):
     assert (piped.returncode, piped.stdout, piped.stderr) == (0, b"name,n,note\n", b"")
 
 
+def test_every_format_of_many_rows():
+    texts = ["plain ~", 'a"b', "c\\d", "é", "\x7f"]
+    rows = [{"n": n, "text": texts[n % 5]} for n in range(40_000)]
+    text = text_of([rows[0], *(row.values() for row in reversed(rows))])
+    assert on(text, "sort --by n --format json") == json.dumps(rows, separators=",:") + "\n"
+    aligned = on(text, "sort --by n --format table").splitlines()
+    assert [line[:5] for line in aligned] == [f"{n:>5}" for n in ["n", *range(40_000)]]
+    assert "is not UTF-8" in on(text.encode() + b"30000,\xff\n", "sort --by n -o late.json", 2)
+    assert not Path("late.json").exists()
+
+
 @pytest.mark.parametrize("format_name", ["auto", "csv", "json"])
 def test_control_characters_never_reach_a_terminal(format_name):
     Path("t.csv").write_text("a,b\x1b[2J\n1,\x1b]0;x\x07\x9b\n")
