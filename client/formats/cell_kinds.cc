@@ -141,8 +141,11 @@ std::optional<Cell> AddClock(Scanner scanner, absl::CivilDay day) {
       const size_t before = scanner.rest().size();
       int minutes = 0;
       if (!scanner.Number(2, 4, east)) return std::nullopt;
-      if (before - scanner.rest().size() == 2)
-        east = 100 * east + (scanner.Take(":") && scanner.Number(2, 2, minutes) ? minutes : 0);
+      if (before - scanner.rest().size() == 2) {
+        if (scanner.Take(":") && !scanner.Number(2, 2, minutes)) return std::nullopt;
+        east = 100 * east + minutes;
+      }
+      if (east / 100 > 23 || east % 100 > 59) return std::nullopt;
       east = (east / 100 * 60 + east % 100) * (west ? -1 : 1);
       cell.kind = Cell::kZonedTime;
     } else if (scanner.Take("Z") || scanner.rest() == " UTC") {

@@ -163,6 +163,8 @@ def test_cells_are_read_for_what_they_are(cells, flags):
         ("9007199254740993", "0.5", "--type key:number"),
         ("18446744073709551615", "-2", "--type key:number"),
         ("2024-03-01", "2024-03-01T00:00Z", "--type key:text"),
+        ("2024-03-01T00:00+05:3", "2024-03-01T00:00+05:30", "--type key:text"),
+        ("2024-03-01T00:00-2500", "2024-03-01T00:00-0500", "--type key:text"),
     ],
 )
 def test_doubt_names_the_line_the_cell_and_a_flag(cell, others, flag):
