@@ -45,8 +45,11 @@ def _kept_results(report):
     """No memory can be reused, as in a program's first call."""
     x, kept = normal(1 << 24), []
     with riffle.start("cpu") as r:
-        peer = wall_ms(lambda: kept.append(np.sort(x)), 5)
-        taken = wall_ms(lambda: kept.append(r.sort(x)), 5)
+        # In turns, since a virtual machine's fresh pages are now cheap and now dear.
+        calls = (lambda: kept.append(np.sort(x)), lambda: kept.append(r.sort(x)))
+        peer, taken = np.median(
+            [[wall_ms(call, 1) for call in calls] for _ in range(5)], 0
+        ).tolist()
         assert np.array_equal(kept[0], kept[-1])
     report.add(Row("cpu/kept sort 2^24", taken, peers={"NumPy": peer}, target=peer / 1.2))
 
