@@ -34,6 +34,21 @@ class Cells {
   size_t size() const { return places_.size() + output_.computed.size(); }
   int64_t RowAt(int64_t i) const { return static_cast<int64_t>(rows_.BitsAt(i)); }
 
+  void PrefetchAfter(int64_t i, int64_t end, bool with_values) const {
+    constexpr int64_t kAhead = 16;
+    // A summary of a whole table stands for none of its rows, and there may be none.
+    if (places_.empty()) return;
+    table_.Prefetch(RowAt(std::min(i + 2 * kAhead, end - 1)));
+    const int64_t row = RowAt(std::min(i + kAhead, end - 1));
+    __builtin_prefetch(table_.Raw(row).begin());
+    __builtin_prefetch(table_.Raw(row).end());
+    if (!with_values) return;
+    for (const formats::TextColumn& read : table_.columns()) {
+      const Tensor& values = read.column.values;
+      __builtin_prefetch(&values.bytes()[row * WidthOf(values.dtype())]);
+    }
+  }
+
   const std::string& NameOf(size_t c) const {
     return c < places_.size() ? table_.dialect().columns[places_[c]]
                               : output_.computed[c - places_.size()].name;
@@ -162,19 +177,10 @@ class Writer {
   }
 
   absl::Status AddRows(int64_t begin, int64_t end, std::string& text) const {
-    constexpr int64_t kAhead = 16;
-    const formats::TextTable& table = output_.input.table;
     Cells cells(output_);
     for (int64_t i = begin; i < end; ++i) {
-      table.Prefetch(cells.RowAt(std::min(i + 2 * kAhead, end - 1)));
-      const int64_t later = cells.RowAt(std::min(i + kAhead, end - 1));
-      __builtin_prefetch(table.Raw(later).begin());
-      __builtin_prefetch(table.Raw(later).end());
+      cells.PrefetchAfter(i, end, /*with_values=*/is_json_);
       if (is_json_) {
-        for (const formats::TextColumn& read : table.columns()) {
-          const Tensor& values = read.column.values;
-          __builtin_prefetch(&values.bytes()[later * WidthOf(values.dtype())]);
-        }
         if (i > 0) text += ',';
         for (size_t c = 0; c < cells.size(); ++c) {
           ASSIGN_OR_RETURN(const std::string value, cells.JsonAt(i, c));
@@ -184,7 +190,7 @@ class Writer {
       } else if (output_.kept) {
         AddCells(cells.size(), [&](size_t c) { return cells.TextAt(i, c); }, text);
       } else {
-        AddLine(table.Raw(cells.RowAt(i)), text);
+        AddLine(output_.input.table.Raw(cells.RowAt(i)), text);
       }
     }
     return absl::OkStatus();

@@ -108,6 +108,22 @@ def test_queries_per_group():
     assert on(text, "argsort --by revenue").split() == ["indices", *"4106253"]
 
 
+@pytest.mark.parametrize(
+    ("line", "text", "records"),
+    [
+        ("sort --by a", "a,b\n", []),
+        ("topk -k 1 --by a --per b", "a,b\n", []),
+        ("unique --by a", "a,count\n", []),
+        ("sample -n 1 --per a", "a,b\n", []),
+        ("median --of a --per b", "b,a_p50\n", []),
+        ("median --of a,b", "a_p50,b_p50\n,\n", [{"a_p50": None, "b_p50": None}]),
+    ],
+)
+def test_a_table_with_no_rows(line, text, records):
+    assert on("a,b\n", line) == text
+    assert json.loads(on("a,b\n", f"{line} --format json")) == records
+
+
 def test_sampling_rows():
     text = "name,group,w\na,1,0\nb,1,2\nc,2,1\nd,2,\ne,2,5\n"
     drawn = on(text, "sample -n 3 --weights w --seed 1 --format json")
