@@ -10,9 +10,9 @@
 #include <array>
 #include <cstdlib>
 #include <mutex>
-#include <thread>
 #include <vector>
 
+#include "client/formats/parallel.h"
 #include "proto/host_memory.h"
 #include "proto/segment_socket.h"
 #include "proto/status.h"
@@ -119,18 +119,15 @@ bool Segment::Expose() {
 void Segment::Populate() {
   const int64_t parts = std::clamp<int64_t>(bytes_ / (8 * kMiB), 1, std::min(UsableCores(), 8));
   const int64_t part_bytes = RoundUp(CeilDiv(bytes_, parts), kHugePage);
-  const auto populate = [&](int64_t start) {
+  formats::RunTasks(CeilDiv(bytes_, part_bytes), [&](int64_t part) {
+    const int64_t start = part * part_bytes;
     const int64_t bytes = std::min(part_bytes, bytes_ - start);
     // Huge pages are ten times as quick to fill, map and free, but by default shared memory gets
     // them only by collapsing, which needs a page to start from.
     for (int64_t at = 0; at < bytes; at += kHugePage) data()[start + at] = std::byte{0};
     madvise(data() + start, bytes, kMadviseCollapse);
     madvise(data() + start, bytes, MADV_POPULATE_WRITE);
-  };
-  std::vector<std::jthread> helpers;
-  for (int64_t start = part_bytes; start < bytes_; start += part_bytes)
-    helpers.emplace_back(populate, start);
-  populate(0);
+  });
 }
 
 absl::StatusOr<std::string> Segment::Attach(Patience& patience) {
