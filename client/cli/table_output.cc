@@ -109,14 +109,15 @@ class Cells {
 // Formats the output as delimited text or JSON.
 class Writer {
  public:
-  Writer(const TableOutput& output, Format format, bool to_terminal)
-      : output_(output),
-        dialect_(output.input.table.dialect()),
-        is_json_(format == Format::kJson),
-        to_terminal_(to_terminal) {}
-
   // To standard output if the path is empty.
-  absl::Status WriteTo(const std::string& path) {
+  Writer(const TableOutput& output, const std::string& path, Format format)
+      : output_(output),
+        path_(path),
+        dialect_(output.input.table.dialect()),
+        is_json_(format == Format::kJson || path.ends_with(".json")),
+        to_terminal_(path.empty() && isatty(STDOUT_FILENO) != 0) {}
+
+  absl::Status Write() {
     ASSIGN_OR_RETURN(const std::string start, Start());
     const int64_t rows = output_.rows.type().elements();
     const auto format = [&](int64_t begin, int64_t end, std::string& text) {
@@ -125,9 +126,9 @@ class Writer {
       if (end == rows && is_json_) text += "]\n";
       return absl::OkStatus();
     };
-    if (path.empty()) return PrintInBatches(rows, format);
+    if (path_.empty()) return PrintInBatches(rows, format);
     PendingFiles files;
-    ASSIGN_OR_RETURN(const PendingFiles::Sink sink, files.Open(path));
+    ASSIGN_OR_RETURN(const PendingFiles::Sink sink, files.Open(path_));
     RETURN_IF_ERROR(WriteInBatches(rows, format, sink));
     return files.Commit();
   }
@@ -197,6 +198,7 @@ class Writer {
   }
 
   const TableOutput& output_;
+  const std::string& path_;
   const formats::Dialect& dialect_;
   const bool is_json_;
   const bool to_terminal_;
@@ -207,28 +209,21 @@ class Writer {
 }  // namespace
 
 absl::Status TableOutput::Write(const std::string& path, Format format) const {
-  if (!path.empty()) {
-    if (CheckWritable(TensorPath(path)).ok())
-      return Invalid("the result is a table, which ", Quote(path),
-                     " cannot hold; name a text file");
-    return Writer(*this, path.ends_with(".json") ? Format::kJson : format, /*to_terminal=*/false)
-        .WriteTo(path);
+  if (!path.empty() && CheckWritable(TensorPath(path)).ok())
+    return Invalid("the result is a table, which ", Quote(path), " cannot hold; name a text file");
+  if (!path.empty() || !IsAligned(format)) return Writer(*this, path, format).Write();
+  Cells cells(*this);
+  std::vector<PrintedColumn> columns;
+  columns.reserve(cells.size());
+  std::mutex mutex;
+  for (size_t c = 0; c < cells.size(); ++c) {
+    const auto cell = [&, c](int64_t i) {
+      const std::scoped_lock lock(mutex);
+      return cells.TextAt(i, c);
+    };
+    columns.push_back({cells.NameOf(c), cell, !cells.IsNumeric(c)});
   }
-  if (IsAligned(format)) {
-    Cells cells(*this);
-    std::vector<PrintedColumn> columns;
-    columns.reserve(cells.size());
-    std::mutex mutex;
-    for (size_t c = 0; c < cells.size(); ++c) {
-      const auto cell = [&, c](int64_t i) {
-        const std::scoped_lock lock(mutex);
-        return cells.TextAt(i, c);
-      };
-      columns.push_back({cells.NameOf(c), cell, !cells.IsNumeric(c)});
-    }
-    return PrintColumns(columns, rows.type().elements(), format);
-  }
-  return Writer(*this, format, isatty(STDOUT_FILENO) != 0).WriteTo("");
+  return PrintColumns(columns, rows.type().elements(), format);
 }
 
 }  // namespace riffle::cli
