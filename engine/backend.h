@@ -18,8 +18,8 @@
 
 namespace riffle::engine {
 
-// to[o][i] = from[o][indices[i]], for rows of `row_bytes`. The indices are known to be in range;
-// a negative one counts from the end.
+// to[o][i] = from[o][indices[i]], for rows of `row_bytes`. A negative index counts from the end.
+// One that is out of range takes the first row, and is a fault at position 0.
 struct RowGather {
   const std::byte* from;
   int64_t outer;
@@ -61,6 +61,8 @@ class Backend {
 
   virtual Workspace& workspace() = 0;
   virtual const Tuning& tuning() const = 0;
+  // With fewer elements than this, a job's time goes by its steps more than by the bytes they move.
+  virtual int64_t step_bound_length() const = 0;
 
   // The first k of each segment's stable sort.
   virtual absl::Status Select(const Selection& selection) = 0;
@@ -88,8 +90,11 @@ class Backend {
   virtual absl::Status ForEach(int64_t count, const Action& action) = 0;
   // For items that have so many elements in all.
   virtual absl::Status ForEachByTeam(int64_t count, int64_t elements, const TeamAction& action) = 0;
-  // The least position below `count` that has the fault. A dry run finds none.
-  virtual absl::StatusOr<std::optional<int64_t>> FindFirst(int64_t count, const Fault& fault) = 0;
+  // Looks for the fault at each position below `count`, without waiting for the outcome.
+  virtual absl::Status Watch(int64_t count, const Fault& fault) = 0;
+  // Waits for the work so far, and gives the least position that has had a fault since the last
+  // call. A dry run finds none.
+  virtual absl::StatusOr<std::optional<int64_t>> FirstFault() = 0;
 
   // Waits for the work so far, and gives the bits of one element. Not for a dry run.
   virtual absl::StatusOr<uint64_t> Read(const std::byte* element, int width) = 0;

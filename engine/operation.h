@@ -66,9 +66,13 @@ class Context {
   absl::Status ForEachByTeam(int64_t count, int64_t elements, const TeamAction& action) {
     return count == 0 ? absl::OkStatus() : backend().ForEachByTeam(count, elements, action);
   }
+  absl::Status Watch(int64_t count, const Fault& fault) {
+    return count == 0 ? absl::OkStatus() : backend().Watch(count, fault);
+  }
   absl::StatusOr<std::optional<int64_t>> FindFirst(int64_t count, const Fault& fault) {
     if (count == 0) return std::nullopt;
-    return backend().FindFirst(count, fault);
+    RETURN_IF_ERROR(Watch(count, fault));
+    return backend().FirstFault();
   }
   absl::Status RunningSum(const Tensor& values) {
     const int64_t count = values.type.elements();

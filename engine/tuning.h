@@ -20,6 +20,10 @@ struct CpuTuning {
 };
 
 struct CudaTuning {
+  // As Backend::step_bound_length.
+  int64_t step_bound_length = 1 << 21;
+  // The most values that one block sums, or segments that it bins; at most 8192.
+  int64_t one_block_items = 8192;
   // The longest segments for a thread an element (at most 32) and a warp each (at most 1024).
   int64_t tiny_length = 32;
   int64_t warp_length = 1024;

@@ -30,6 +30,7 @@ class CpuBackend final : public Backend {
 
   Workspace& workspace() override { return workspace_; }
   const Tuning& tuning() const override { return tuning_; }
+  int64_t step_bound_length() const override { return 0; }
 
   absl::Status Select(const Selection& selection) override {
     StartClock();
@@ -61,7 +62,9 @@ class CpuBackend final : public Backend {
     return Do([&] { cpu::Map(mapping, grain_); });
   }
   absl::Status Gather(const RowGather& gather) override {
-    return Do([&] { cpu::Gather(gather, grain_); });
+    return Do([&] {
+      if (!cpu::Gather(gather, grain_)) first_fault_ = 0;
+    });
   }
   absl::Status Scatter(const Scattering& scattering) override {
     return ForEach(scattering.count, scattering);
@@ -82,10 +85,14 @@ class CpuBackend final : public Backend {
   absl::Status ForEachByTeam(int64_t count, int64_t elements, const TeamAction& action) override {
     return Do([&] { cpu::ForEachByTeam(count, action, grain_ / (elements / count + 1)); });
   }
-  absl::StatusOr<std::optional<int64_t>> FindFirst(int64_t count, const Fault& fault) override {
-    std::optional<int64_t> first;
-    RETURN_IF_ERROR(Do([&] { first = cpu::FindFirst(count, fault, grain_); }));
-    return first;
+  absl::Status Watch(int64_t count, const Fault& fault) override {
+    return Do([&] {
+      const std::optional<int64_t> found = cpu::FindFirst(count, fault, grain_);
+      if (found) first_fault_ = std::min(*found, first_fault_.value_or(*found));
+    });
+  }
+  absl::StatusOr<std::optional<int64_t>> FirstFault() override {
+    return std::exchange(first_fault_, std::nullopt);
   }
 
   absl::StatusOr<uint64_t> Read(const std::byte* element, int width) override {
@@ -130,6 +137,7 @@ class CpuBackend final : public Backend {
   const int64_t grain_;
   Workspace workspace_;
   std::optional<Clock::time_point> started_;
+  std::optional<int64_t> first_fault_;
 };
 
 class CpuDevice final : public Device {

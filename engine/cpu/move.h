@@ -7,7 +7,8 @@
 
 namespace riffle::engine::cpu {
 
-void Gather(const RowGather& gather, int64_t grain);
+// Says whether every index was in range.
+bool Gather(const RowGather& gather, int64_t grain);
 void Transpose(const Transposition& transposition, int64_t grain);
 void CopyRows(const RowCopy& copy, int64_t grain);
 

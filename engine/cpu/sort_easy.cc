@@ -14,6 +14,8 @@ namespace {
 
 // Their counts fit a core's cache.
 constexpr int64_t kMostBuckets = 1 << 16;
+// Between two threads' counts, or they would fight over a cache line and its prefetched neighbours.
+constexpr int64_t kCountsApart = 512;
 
 template <class Bits>
 class EasySorter {
@@ -43,8 +45,8 @@ class EasySorter {
               place(position, std::abs(last - position));
           });
     } else if (survey.IsWithin(most_buckets)) {
-      SortByCounting(survey.least, static_cast<int64_t>(survey.greatest - survey.least) + 1,
-                     counts);
+      const auto buckets = static_cast<int64_t>(survey.greatest - survey.least) + 1;
+      SortByCounting(survey.least, buckets, counts, std::min(buckets + kCountsApart, most_buckets));
     }
     return survey.IsEasy(most_buckets);
   }
@@ -71,16 +73,16 @@ class EasySorter {
   }
 
   // Each part counts its keys, and then has a range of its own in every bucket.
-  void SortByCounting(Key least, int64_t buckets, int64_t* counts) const {
+  void SortByCounting(Key least, int64_t buckets, int64_t* counts, int64_t stride) const {
     ForEachPart([&](int64_t part, int64_t first, int64_t end) {
-      int64_t* mine = counts + part * buckets;
+      int64_t* mine = counts + part * stride;
       std::fill_n(mine, buckets, 0);
       ForEachKey(encode_, elements_.subspan(first, end - first),
                  [=](Key key, int64_t) { ++mine[key - least]; });
     });
     for (int64_t bucket = 0, start = 0; bucket < buckets; ++bucket) {
       for (int64_t part = 0; part < parts_; ++part)
-        start += std::exchange(counts[part * buckets + bucket], start);
+        start += std::exchange(counts[part * stride + bucket], start);
     }
     // Without indices, equal integers are alike.
     if (!sorting_.wants_indices && !encode_.IsAmbiguous(encode_.beyond_key)) {
@@ -90,7 +92,7 @@ class EasySorter {
     }
     ForEachPart([&](int64_t part, int64_t first, int64_t end) {
       ForEachKey(encode_, elements_.subspan(first, end - first),
-                 [=, next = counts + part * buckets, place = Placer()](Key key, int64_t i) {
+                 [=, next = counts + part * stride, place = Placer()](Key key, int64_t i) {
                    place(first + i, next[key - least]++);
                  });
     });

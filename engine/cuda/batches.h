@@ -11,7 +11,8 @@
 
 namespace riffle::engine::cuda {
 
-// Segments that are at most `max_length` long, and more than half of that.
+// Segments that are at most `max_length` long and, unless batches were joined, more than half of
+// that.
 struct Batch {
   int64_t count = 0;
   int64_t max_length = 0;
@@ -23,9 +24,12 @@ struct Batch {
 };
 
 // Rows are one batch. Ragged segments are binned on the device, and the host waits for the bins'
-// sizes; a dry run gets the most that each could hold. Empty segments are in no batch.
-absl::Status ForEachBatch(Queue& queue, const Segments& segments,
-                          absl::FunctionRef<absl::Status(const Batch&)> run);
+// sizes; a dry run gets the most that each could hold. Empty segments are in no batch. A batch
+// takes in the next shorter one if `joins` says so.
+absl::Status ForEachBatch(
+    Queue& queue, const Segments& segments, absl::FunctionRef<absl::Status(const Batch&)> run,
+    absl::FunctionRef<bool(const Batch& longer, const Batch& shorter)> joins =
+        [](const Batch&, const Batch&) { return false; });
 
 }  // namespace riffle::engine::cuda
 

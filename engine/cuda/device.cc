@@ -74,6 +74,7 @@ class CudaBackend final : public Backend {
 
   Workspace& workspace() override { return queue_.workspace(); }
   const Tuning& tuning() const override { return queue_.tuning(); }
+  int64_t step_bound_length() const override { return tuning().cuda.step_bound_length; }
 
   absl::Status Select(const Selection& selection) override {
     return cuda::Select(queue_, selection);
@@ -108,9 +109,10 @@ class CudaBackend final : public Backend {
   absl::Status ForEachByTeam(int64_t count, int64_t elements, const TeamAction& action) override {
     return cuda::ForEachByTeam(queue_, count, elements, action);
   }
-  absl::StatusOr<std::optional<int64_t>> FindFirst(int64_t count, const Fault& fault) override {
-    return cuda::FindFirst(queue_, count, fault);
+  absl::Status Watch(int64_t count, const Fault& fault) override {
+    return cuda::Watch(queue_, count, fault);
   }
+  absl::StatusOr<std::optional<int64_t>> FirstFault() override { return queue_.FirstFault(); }
   absl::StatusOr<uint64_t> Read(const std::byte* element, int width) override {
     uint64_t bits = 0;
     RETURN_IF_ERROR(queue_.Read(element, &bits, width));

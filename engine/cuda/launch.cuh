@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "engine/cuda/queue.h"
+#include "engine/cuda/warp.cuh"
 #include "engine/numeric/integers.h"
 #include "proto/bytes.h"
 
@@ -73,6 +74,13 @@ void Launch(Queue& queue, Grid grid, const Kernel& kernel) {
   });
 }
 
+// How many of so many pieces of work a block or warp should take in turn: up to `most`, as long as
+// that leaves enough of them to fill the card.
+inline int RoundsFor(const Queue& queue, int64_t pieces, int most) {
+  return static_cast<int>(
+      std::clamp<int64_t>(pieces / (16 * queue.hardware().multiprocessors), 1, most));
+}
+
 // The block's dynamic shared memory.
 template <class T>
 __device__ T* SharedMemory() {
@@ -80,18 +88,28 @@ __device__ T* SharedMemory() {
   return reinterpret_cast<T*>(dynamic_shared);
 }
 
+__device__ inline void NoteFault(const FaultNotes& notes, int64_t position) {
+  // The plain read keeps an input that is all faults from queueing on one atomic.
+  const auto mine = static_cast<Counter>(position);
+  auto* least = reinterpret_cast<Counter*>(notes.least_position);
+  if (mine < *static_cast<volatile Counter*>(least) && atomicMin(least, mine) == kGreatest<Counter>)
+    *notes.any = 1;
+}
+
+// Blocks take their stretches in order, so the card works on one part of the range at a time. That
+// keeps what neighbouring positions share in the cache.
 template <class Body>
 struct RangeKernel {
   static constexpr int kMaxThreads = 256;
 
   int64_t count;
+  int64_t stretch;
   Body body;
 
   __device__ void operator()() const {
-    const int64_t stride = int64_t{gridDim.x} * blockDim.x;
+    const int64_t end = std::min((blockIdx.x + int64_t{1}) * stretch, count);
 #pragma unroll 1
-    for (int64_t i = int64_t{blockIdx.x} * blockDim.x + threadIdx.x; i < count; i += stride)
-      body(i);
+    for (int64_t i = blockIdx.x * stretch + Thread(); i < end; i += Threads()) body(i);
   }
 };
 
@@ -101,8 +119,8 @@ void LaunchRange(Queue& queue, int64_t count, const Body& body) {
   const int multiprocessors = queue.hardware().multiprocessors;
   // A few positions are spread thin, since each may have much to do.
   const int threads = count < multiprocessors * 64 ? 32 : RangeKernel<Body>::kMaxThreads;
-  const int64_t blocks = std::min<int64_t>(CeilDiv(count, threads), multiprocessors * 64);
-  Launch(queue, {blocks, threads}, RangeKernel<Body>{count, body});
+  const int64_t stretch = int64_t{threads} * RoundsFor(queue, count / threads, 8);
+  Launch(queue, {CeilDiv(count, stretch), threads}, RangeKernel<Body>{count, stretch, body});
 }
 
 }  // namespace riffle::engine::cuda

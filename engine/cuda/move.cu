@@ -7,18 +7,53 @@
 namespace riffle::engine::cuda {
 namespace {
 
+// A thread has several reads under way, first of indices and then of units.
 template <class Unit>
-struct GatherUnit {
+struct GatherUnits {
+  static constexpr int kMaxThreads = 256;
+  static constexpr int kEach = 4;
+
   RowGather gather;
   int64_t row_units;
+  int64_t units;
+  FaultNotes notes;
 
-  __device__ void operator()(int64_t i) const {
-    const int64_t row = row_units == 1 ? i : Divide(i, row_units);
-    const int64_t outer = gather.outer == 1 ? 0 : Divide(row, gather.count);
-    const int64_t index = gather.indices[row - outer * gather.count];
-    const int64_t from = outer * gather.length + Wrap(index, gather.length);
-    reinterpret_cast<Unit*>(gather.to)[i] =
-        reinterpret_cast<const Unit*>(gather.from)[(from - row) * row_units + i];
+  __device__ void operator()() const {
+    // With the usual width as a constant, no branch comes between the reads.
+    const IntegerReader& indices = gather.indices;
+    if (indices.width == 8) return Move({indices.data, 8, indices.is_signed});
+    Move(indices);
+  }
+
+  __device__ void Move(const IntegerReader& indices) const {
+    const int64_t first = int64_t{blockIdx.x} * kEach * kMaxThreads + Thread();
+    int64_t origins[kEach];
+    int64_t picks[kEach];
+#pragma unroll
+    for (int j = 0; j < kEach; ++j) {
+      const int64_t i = std::min(first + j * kMaxThreads, units - 1);
+      const int64_t row = row_units == 1 ? i : Divide(i, row_units);
+      const int64_t outer = gather.outer == 1 ? 0 : Divide(row, gather.count);
+      origins[j] = (outer * gather.length - row) * row_units + i;
+      picks[j] = row - outer * gather.count;
+    }
+#pragma unroll
+    for (int64_t& pick : picks) pick = indices[pick];
+    Unit held[kEach];
+    bool all_in_range = true;
+#pragma unroll
+    for (int j = 0; j < kEach; ++j) {
+      const bool in_range = IsInRange(picks[j], gather.length);
+      all_in_range &= in_range;
+      const int64_t row = in_range ? Wrap(picks[j], gather.length) : 0;
+      held[j] = reinterpret_cast<const Unit*>(gather.from)[origins[j] + row * row_units];
+    }
+#pragma unroll
+    for (int j = 0; j < kEach; ++j) {
+      const int64_t i = first + j * kMaxThreads;
+      if (i < units) reinterpret_cast<Unit*>(gather.to)[i] = held[j];
+    }
+    if (!all_in_range) NoteFault(notes, 0);
   }
 };
 
@@ -128,8 +163,10 @@ void TransposeUnits(Queue& queue, const Transposition& job) {
 absl::Status Gather(Queue& queue, const RowGather& gather) {
   WithUnit(UnitOf(gather.row_bytes), [&]<class Unit>(Unit) {
     const int64_t row_units = gather.row_bytes / sizeof(Unit);
-    LaunchRange(queue, gather.outer * gather.count * row_units,
-                GatherUnit<Unit>{gather, row_units});
+    const int64_t units = gather.outer * gather.count * row_units;
+    using Kernel = GatherUnits<Unit>;
+    Launch(queue, {CeilDiv(units, Kernel::kEach * Kernel::kMaxThreads), Kernel::kMaxThreads},
+           Kernel{gather, row_units, units, queue.fault_notes()});
   });
   return queue.status();
 }

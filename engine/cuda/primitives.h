@@ -39,7 +39,7 @@ absl::Status CopyRows(Queue& queue, const RowCopy& copy);
 // ranges.cu
 absl::Status RunningSum(Queue& queue, int64_t* values, int64_t count);
 absl::Status ForEach(Queue& queue, int64_t count, const Action& action);
-absl::StatusOr<std::optional<int64_t>> FindFirst(Queue& queue, int64_t count, const Fault& fault);
+absl::Status Watch(Queue& queue, int64_t count, const Fault& fault);
 
 // teams.cu
 absl::Status ForEachByTeam(Queue& queue, int64_t count, int64_t elements, const TeamAction& action);

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "engine/cuda/runtime.h"
@@ -21,6 +22,12 @@ struct Hardware {
 // Static shared memory comes on top of dynamic; no kernel that has both declares more than this.
 inline constexpr int kStaticSharedBytes = 8192;
 
+// Where kernels note faults. With none, the host learns that from its own memory.
+struct FaultNotes {
+  uint64_t* least_position;  // On the device.
+  uint64_t* any;             // On the host.
+};
+
 // A stream, with events that time a plan on it.
 struct TimedStream {
   static absl::StatusOr<TimedStream> Create();
@@ -29,7 +36,8 @@ struct TimedStream {
   Stream stream;
   Event start;
   Event stop;
-  PinnedMemory mailbox;  // For `Queue::Read`.
+  PinnedMemory mailbox;  // `FaultNotes::any` follows it.
+  DeviceMemory least_fault;
 };
 
 class Queue {
@@ -40,7 +48,9 @@ class Queue {
       : hardware_(hardware),
         tuning_(tuning),
         stream_(std::move(stream)),
-        workspace_(std::move(workspace)) {}
+        workspace_(std::move(workspace)) {
+    ForgetFaults();
+  }
 
   const Hardware& hardware() const { return hardware_; }
   const Tuning& tuning() const { return tuning_; }
@@ -62,9 +72,16 @@ class Queue {
 
   void Fill(void* memory, int byte, int64_t bytes);
 
-  // Waits for the work so far, then copies up to kMailboxBytes to the host. A dry queue leaves `to`
-  // as it is.
+  // Up to kMailboxBytes of the host's memory that a kernel can write to.
+  void* mailbox() const { return dry() ? nullptr : stream_->mailbox.get(); }
+
+  // These wait for the work so far, and then copy to the host. A dry queue leaves `to` as it is.
+  absl::Status ReadMailbox(void* to, int64_t bytes);
   absl::Status Read(const void* from, void* to, int64_t bytes);
+
+  FaultNotes fault_notes() const;
+  // As Backend::FirstFault.
+  absl::StatusOr<std::optional<int64_t>> FirstFault();
 
   const absl::Status& status() const { return status_; }
 
@@ -73,8 +90,10 @@ class Queue {
 
  private:
   void Note(cudaError_t error) { status_.Update(Check(error, "to run a step")); }
-  // Later work starts it again, and then the wait between counts too.
-  void StopClock();
+  // Stops the clock. Later work starts it again, and then the wait between counts too.
+  void Wait();
+  // Only while no kernel runs.
+  void ForgetFaults();
 
   const Hardware& hardware_;
   const Tuning& tuning_;

@@ -11,15 +11,34 @@ namespace riffle::engine::cuda {
 namespace {
 
 template <class IsFaulty>
-struct NoteFault {
+struct LookForFault {
   IsFaulty is_faulty;
-  Counter* first;
+  FaultNotes notes;
 
   __device__ void operator()(int64_t i) const {
-    // The plain read keeps an input that is all faults from queueing on one atomic.
-    const auto position = static_cast<Counter>(i);
-    if (is_faulty(i) && position < *static_cast<volatile Counter*>(first))
-      atomicMin(first, position);
+    if (is_faulty(i)) NoteFault(notes, i);
+  }
+};
+
+// One launch, where CUB has two.
+struct SumInBlock {
+  static constexpr int kMaxThreads = 1024;
+  static constexpr int kEach = 8;
+
+  Counter* values;
+  int count;
+
+  __device__ void operator()() const {
+    const int first = Thread() * kEach;
+    Counter sums[kEach];
+    Counter sum = 0;
+#pragma unroll
+    for (int j = 0; j < kEach; ++j) sums[j] = sum += first + j < count ? values[first + j] : 0;
+    const Counter before = BlockSumBefore(sum);
+#pragma unroll
+    for (int j = 0; j < kEach; ++j) {
+      if (first + j < count) values[first + j] = before + sums[j];
+    }
   }
 };
 
@@ -27,6 +46,11 @@ struct NoteFault {
 
 absl::Status RunningSum(Queue& queue, int64_t* signed_values, int64_t count) {
   auto* values = reinterpret_cast<Counter*>(signed_values);
+  if (count <= queue.tuning().cuda.one_block_items) {
+    const auto threads = static_cast<int>(RoundUp(CeilDiv(count, SumInBlock::kEach), kWarp));
+    Launch(queue, {1, threads}, SumInBlock{values, static_cast<int>(count)});
+    return queue.status();
+  }
   size_t bytes = 0;
   RETURN_IF_ERROR(Check(cub::DeviceScan::InclusiveSum(nullptr, bytes, values, count), "to scan"));
   ASSIGN_OR_RETURN(const Buffer scratch, queue.workspace().Allocate(static_cast<int64_t>(bytes)));
@@ -41,18 +65,13 @@ absl::Status ForEach(Queue& queue, int64_t count, const Action& action) {
   return queue.status();
 }
 
-absl::StatusOr<std::optional<int64_t>> FindFirst(Queue& queue, int64_t count, const Fault& fault) {
-  ASSIGN_OR_RETURN(const Buffer found, queue.workspace().AllocateArray<Counter>(1));
-  // A kernel, since the next one can start early only after a kernel.
-  LaunchRange(queue, 1, Fill{{found->data()}, UINT64_MAX});
+absl::Status Watch(Queue& queue, int64_t count, const Fault& fault) {
   std::visit(
       [&]<class IsFaulty>(const IsFaulty& is_faulty) {
-        LaunchRange(queue, count, NoteFault<IsFaulty>{is_faulty, found->data<Counter>()});
+        LaunchRange(queue, count, LookForFault<IsFaulty>{is_faulty, queue.fault_notes()});
       },
       fault);
-  int64_t first = -1;
-  RETURN_IF_ERROR(queue.Read(found->data(), &first, sizeof first));
-  return first >= 0 ? std::optional(first) : std::nullopt;
+  return queue.status();
 }
 
 absl::Status CheckKernelsLoad() {

@@ -63,6 +63,12 @@ absl::StatusOr<Event> NewEvent(unsigned flags) {
   return Event(event);
 }
 
+absl::StatusOr<DeviceMemory> NewDeviceMemory(int64_t bytes) {
+  void* memory = nullptr;
+  RETURN_IF_ERROR(Check(cudaMalloc(&memory, bytes), "to allocate"));
+  return DeviceMemory(static_cast<std::byte*>(memory));
+}
+
 absl::StatusOr<PinnedMemory> NewPinnedMemory(int64_t bytes) {
   void* memory = nullptr;
   RETURN_IF_ERROR(Check(cudaMallocHost(&memory, bytes), "to pin host memory"));

@@ -30,10 +30,12 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<Destroy>>
 using Stream = Owned<cudaStream_t, cudaStreamDestroy>;
 using Event = Owned<cudaEvent_t, cudaEventDestroy>;
 using MemoryPool = Owned<cudaMemPool_t, cudaMemPoolDestroy>;
+using DeviceMemory = Owned<std::byte*, cudaFree>;
 using PinnedMemory = Owned<std::byte*, cudaFreeHost>;
 
 absl::StatusOr<Stream> NewStream();
 absl::StatusOr<Event> NewEvent(unsigned flags);
+absl::StatusOr<DeviceMemory> NewDeviceMemory(int64_t bytes);
 absl::StatusOr<PinnedMemory> NewPinnedMemory(int64_t bytes);
 
 }  // namespace riffle::engine::cuda

@@ -7,7 +7,7 @@
 namespace riffle::engine::cuda {
 namespace {
 
-constexpr int64_t kLeastForAWarp = 8;
+constexpr int64_t kLeastForAWarp = 24;
 
 // As `Solo`.
 struct WarpTeam {
@@ -28,6 +28,17 @@ struct WarpTeam {
 #pragma unroll 1
     for (int i = Lane(); i < length; i += kWarp) visit(i);
     __syncwarp();
+  }
+
+  template <class Size>
+  __device__ static int CountFitting(int length, uint64_t room, Size size) {
+#pragma unroll 1
+    for (int first = 0;; first += kWarp) {
+      const uint64_t sum = WarpRunningSum(first + Lane() < length ? size(first + Lane()) : 0);
+      const int fitting = __popc(__ballot_sync(kAllLanes, sum <= room));
+      if (fitting < kWarp) return first + fitting;
+      room -= __shfl_sync(kAllLanes, sum, kWarp - 1);
+    }
   }
 
   __device__ static uint32_t Max(uint32_t value) { return WarpMax(value); }

@@ -102,6 +102,20 @@ __device__ T WarpRunningSum(T value) {
   return value;
 }
 
+// As `CountLeading`, trying 32 positions at once.
+template <class Test>
+__device__ int64_t WarpCountLeading(int64_t length, Test passes) {
+  int64_t low = 0;
+  for (int64_t high = length; low < high;) {
+    const int64_t step = (high - low + kWarp - 1) / kWarp;
+    const int64_t place = low + Lane() * step;
+    const int passed = __popc(__ballot_sync(kAllLanes, place < high && passes(place)));
+    high = std::min(high, low + passed * step);
+    if (passed > 0) low += (passed - 1) * step + 1;
+  }
+  return low;
+}
+
 // The block-wide functions below each hold one barrier, and use shared memory of their own: there
 // must be another barrier between two calls of the same one.
 

@@ -5,10 +5,10 @@
 #define RIFFLE_ENGINE_NUMERIC_FUNCTORS_H_
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <variant>
 
+#include "engine/numeric/bisection.h"
 #include "engine/numeric/groups.h"
 #include "engine/numeric/integers.h"
 #include "engine/numeric/key_order.h"
@@ -80,59 +80,6 @@ struct ShortenSegments {
   }
 };
 
-// Counts the sorted elements that come before each of x or, if `right`, do not come after it.
-template <class Bits>
-struct Bisect {
-  KeyEncoder<Bits> encode;
-  const Bits* sorted;
-  int64_t length;
-  const Bits* x;
-  bool right;
-  IndexWriter places;
-
-  RIFFLE_HOST_DEVICE void operator()(int64_t i) const { Together<1>(i); }
-
-  // A CPU overlaps the reads of several searches, as a GPU does those of its threads.
-  template <int kCount>
-  RIFFLE_HOST_DEVICE void Together(int64_t first) const {
-    std::array<typename KeyEncoder<Bits>::Key, kCount> keys;
-    std::array<int64_t, kCount> before{};
-    for (int i = 0; i < kCount; ++i) keys[i] = encode(x[first + i]);
-    int64_t left = length;
-    if constexpr (kCount > 1) before.fill(SharedSteps(keys, left));
-    // The same number of steps for every key, and no branch on the data.
-    for (; left > 0; left /= 2) {
-      const int64_t half = left - left / 2;
-      std::array<Bits, kCount> read;  // Apart, so that the loop below is vectorised.
-      for (int i = 0; i < kCount; ++i) read[i] = sorted[before[i] + half - 1];
-      for (int i = 0; i < kCount; ++i) {
-        const auto other = encode(read[i]);
-        before[i] += half & -static_cast<int64_t>(Precedes(other, keys[i], right));
-      }
-    }
-    for (int i = 0; i < kCount; ++i) places.Set(first + i, before[i]);
-  }
-
-  // Keys that are close, as they are in sorted data, take their first steps as one.
-  template <class Keys>
-  int64_t SharedSteps(const Keys& keys, int64_t& left) const {
-    auto least = keys[0];
-    auto greatest = least;
-    for (const auto key : keys) {
-      least = std::min(least, key);
-      greatest = std::max(greatest, key);
-    }
-    int64_t before = 0;
-    for (; left > 0; left /= 2) {
-      const int64_t half = left - left / 2;
-      const auto other = encode(sorted[before + half - 1]);
-      if (Precedes(other, least, right) != Precedes(other, greatest, right)) break;
-      if (Precedes(other, least, right) != 0) before += half;
-    }
-    return before;
-  }
-};
-
 using Action =
     OneOf<Fill, WidenIntegers, ShortenSegments, TakeAlong<uint128_t>, QuantileOfRanked,
           QuantileOfSorted, RestoreZero, BoundsToKeys, EmitListed, CountMarksBeforeSegment,
@@ -146,7 +93,7 @@ using TeamAction =
                  WeighLogits<double>, WeighBlock<float>, WeighBlock<double>,
                  DrawWaitingTimes<float, float>, DrawWaitingTimes<float, double>,
                  DrawWaitingTimes<double, float>, DrawWaitingTimes<double, double>,
-                 FindGreatestWeight, SumSortedWeights>;
+                 FindGreatestWeight, SumSortedWeights, PickByWeight>;
 
 using Test = OneOf<SlotIsTaken>::Or<KeyIsBetween, IsWithinBounds, StartsGroup>;
 
@@ -154,10 +101,7 @@ struct IndexOutOfRange {
   IntegerReader indices;
   int64_t length;
 
-  RIFFLE_HOST_DEVICE bool operator()(int64_t i) const {
-    const int64_t index = indices[i];
-    return index < -length || index >= length;
-  }
+  RIFFLE_HOST_DEVICE bool operator()(int64_t i) const { return !IsInRange(indices[i], length); }
 };
 
 struct OffsetOutOfLine {
@@ -172,16 +116,6 @@ struct OffsetOutOfLine {
   }
 };
 
-template <class Bits>
-struct OutOfOrder {
-  KeyEncoder<Bits> encode;
-  const Bits* elements;
-
-  RIFFLE_HOST_DEVICE bool operator()(int64_t i) const {
-    return i > 0 && encode(elements[i]) < encode(elements[i - 1]);
-  }
-};
-
 struct OutsideInterval {
   ElementReader numbers;
   Interval allowed;
@@ -193,7 +127,7 @@ struct OutsideInterval {
 using Fault =
     OneOf<IndexOutOfRange, OffsetOutOfLine, SegmentIsEmpty, HasBits, OutsideInterval, DoesNotRise,
           FactorIsNotPositive, DrawTile, DrawByWeight<float>, DrawByWeight<double>, RaceIsSpoilt,
-          LogitsAreSpoilt, DrawFromBest, ScaleIsBad, PickByWeight>::Or<OutOfOrder>;
+          LogitsAreSpoilt, DrawFromBest, ScaleIsBad>::Or<EncodeInOrder>;
 
 }  // namespace riffle::engine
 

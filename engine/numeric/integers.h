@@ -56,6 +56,10 @@ RIFFLE_HOST_DEVICE int64_t Wrap(int64_t index, int64_t length) {
   return index < 0 ? index + length : index;
 }
 
+RIFFLE_HOST_DEVICE bool IsInRange(int64_t index, int64_t length) {
+  return static_cast<uint64_t>(Wrap(index, length)) < static_cast<uint64_t>(length);
+}
+
 // Reads any integer dtype as int64. A uint64 that does not fit becomes the greatest int64.
 struct IntegerReader {
   const void* data = nullptr;

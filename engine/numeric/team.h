@@ -27,6 +27,14 @@ struct Solo {
     for (int i = 0; i < length; ++i) visit(i);
   }
 
+  // How many of size(0), size(1) and so on fit in `room` together. All `length` of them do not.
+  template <class Size>
+  RIFFLE_HOST_DEVICE static int CountFitting(int /*length*/, uint64_t room, Size size) {
+    int count = 0;
+    for (uint64_t sum = 0; (sum += size(count)) <= room;) ++count;
+    return count;
+  }
+
   // Over the team, for all of it.
   RIFFLE_HOST_DEVICE static uint32_t Max(uint32_t value) { return value; }
   RIFFLE_HOST_DEVICE static uint64_t Sum(uint64_t value) { return value; }

@@ -28,10 +28,12 @@ struct WeightedRanking {
   ElementReader sorted;
   IntegerReader order;
   ElementReader weights;
-  bool shared;          // One row of weights serves every row.
-  uint32_t* exponents;  // For each segment; zero at first.
-  uint64_t* lows;       // For each block, and then running over all of them, modulo 2^64.
-  uint64_t* highs;
+  bool shared;  // One row of weights serves every row.
+  // For each segment; zero at first. In the end, kBadExponent or more if it has no quantiles.
+  uint32_t* exponents;
+  // Each block's low half and then each one's high; later running over all of them, modulo 2^64.
+  uint64_t* sums;
+  int64_t first_high;
 
   // For an index as a sort gives it.
   RIFFLE_HOST_DEVICE double WeightOf(int64_t segment, int64_t index) const {
@@ -49,10 +51,10 @@ struct WeightedRanking {
   // Of `count` blocks, from `first` on.
   RIFFLE_HOST_DEVICE uint128_t MassOf(int64_t first, int64_t count) const {
     if (count == 0) return 0;
-    const auto sum = [&](const uint64_t* running) -> uint128_t {
-      return running[first + count - 1] - (first == 0 ? 0 : running[first - 1]);
+    const auto sum = [&](int64_t from) -> uint128_t {
+      return sums[from + count - 1] - (from == 0 ? 0 : sums[from - 1]);
     };
-    return (sum(highs) << kLowBits) + sum(lows);
+    return (sum(first_high + first) << kLowBits) + sum(first);
   }
 };
 
@@ -66,8 +68,11 @@ struct FindGreatestWeight {
         job.shared ? block.within * WeightedRanking::Blocks::kLength : block.begin;
     uint32_t greatest = 0;
     team.Loop(block.length, [&](int j) {
-      if (!job.elements.type.IsNan(job.elements.BitsAt(block.begin + j)))
-        greatest = std::max(greatest, UpperBits(job.weights[first + j]));
+      const uint32_t upper = UpperBits(job.weights[first + j]);
+      const bool is_nan = job.elements.type.has_nan() &&
+                          job.elements.type.IsNan(job.elements.BitsAt(block.begin + j));
+      if (!is_nan || ExponentOf<double>(upper) >= kBadExponent)
+        greatest = std::max(greatest, upper);
     });
     const uint32_t exponent = ExponentOf<double>(team.Max(greatest));
     if (team.leads()) Raise(job.exponents[block.segment], exponent);
@@ -80,19 +85,21 @@ struct SumSortedWeights {
   template <class Team>
   RIFFLE_HOST_DEVICE void operator()(int64_t i, Team team) const {
     const WeightedRanking::Blocks::Block block = job.blocks[i];
-    const FixedPoint fixed(job.exponents[block.segment]);
     uint64_t all = 0;
     uint64_t high = 0;
-    team.Loop(block.length, [&](int j) {
-      const uint64_t mass = job.MassAt(block.segment, block.begin + j, fixed);
-      all += mass;
-      high += mass >> WeightedRanking::kLowBits;
-    });
+    if (const uint32_t exponent = job.exponents[block.segment]; exponent < kBadExponent) {
+      const FixedPoint fixed(exponent);
+      team.Loop(block.length, [&](int j) {
+        const uint64_t mass = job.MassAt(block.segment, block.begin + j, fixed);
+        all += mass;
+        high += mass >> WeightedRanking::kLowBits;
+      });
+    }
     all = team.Sum(all);
     high = team.Sum(high);
     if (!team.leads()) return;
-    job.highs[i] = high;
-    job.lows[i] = all - (high << WeightedRanking::kLowBits);
+    job.sums[job.first_high + i] = high;
+    job.sums[i] = all - (high << WeightedRanking::kLowBits);
   }
 };
 
@@ -109,34 +116,34 @@ RIFFLE_HOST_DEVICE uint128_t MassBelow(double q, uint128_t total) {
   return (halfway * (total >> kBits) + (halfway * low >> kBits)) >> shift;
 }
 
-// Writes a quantile, and says whether it lacks one because its weights are all zero.
 struct PickByWeight {
   Quantiles quantiles;
   WeightedRanking job;
 
-  RIFFLE_HOST_DEVICE bool operator()(int64_t i) const {
+  template <class Team>
+  RIFFLE_HOST_DEVICE void operator()(int64_t i, Team team) const {
     const int64_t segment = Divide(i, quantiles.ranking.queries);
     const int64_t query = i - segment * quantiles.ranking.queries;
     const Segments& segments = job.blocks.segments;
     const int64_t first = job.blocks.FirstOf(segment);
     const int64_t blocks = WeightedRanking::Blocks::For(segments.LengthOf(segment));
     const uint128_t total = job.MassOf(first, blocks);
-    bool is_weightless = false;
     quantiles.Write(query, segment, CountSortedNumbers(job.sorted, segments, segment), [&](Place) {
-      is_weightless = total == 0;
-      if (is_weightless) return Neighbours{};
+      if (total == 0) {
+        Raise(job.exponents[segment], kBadExponent);
+        return Neighbours{};
+      }
       const uint128_t below = MassBelow(quantiles.ranking.q[query], total);
       const int64_t within = CountLeading(
           blocks, [&](int64_t block) { return job.MassOf(first, block + 1) <= below; });
       const FixedPoint fixed(job.exponents[segment]);
-      int64_t position = job.blocks.At(segment, within).begin;
-      for (uint128_t mass = job.MassOf(first, within);
-           (mass += job.MassAt(segment, position, fixed)) <= below;) {
-        ++position;
-      }
+      const WeightedRanking::Blocks::Block block = job.blocks.At(segment, within);
+      const int64_t position =
+          block.begin +
+          team.CountFitting(block.length, static_cast<uint64_t>(below - job.MassOf(first, within)),
+                            [&](int j) { return job.MassAt(segment, block.begin + j, fixed); });
       return Neighbours{job.sorted.BitsAt(position), job.sorted.BitsAt(position)};
     });
-    return is_weightless;
   }
 };
 

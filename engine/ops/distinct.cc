@@ -109,8 +109,8 @@ absl::StatusOr<std::optional<Distinct>> TryHashing(Context& context, const Tenso
   const HashTuning& tuning = context.backend().tuning().hash;
   const int64_t length = x.type.elements();
   // A sort takes the most memory, so a dry run goes by that.
-  if (length < tuning.least_elements || length > KeyTable::kMaxPositions ||
-      context.backend().workspace().dry())
+  if (length < std::max(tuning.least_elements, context.backend().step_bound_length()) ||
+      length > KeyTable::kMaxPositions || context.backend().workspace().dry())
     return std::nullopt;
   ASSIGN_OR_RETURN(std::optional<Distinct> few,
                    ByHashing(context, x, tuning.small_slots, kSmallTableProbes, options));

@@ -6,7 +6,7 @@
 
 namespace riffle::engine {
 
-// NumPy's take, for integer indices that are known to be in range.
+// NumPy's take. An index that is out of range leaves a fault for `Backend::FirstFault`.
 absl::StatusOr<Tensor> TakeSlices(Context& context, const Tensor& x, const Tensor& indices,
                                   const AxisSplit& split);
 

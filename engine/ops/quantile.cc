@@ -11,10 +11,13 @@
 namespace riffle::engine {
 namespace {
 
-// Each quantile costs a selection about as much as halving the runs costs a sort.
-bool IsWorthRanking(const Ranking& ranking, const Tuning& tuning) {
+// Each quantile costs a selection about as much as halving the runs costs a sort. A selection
+// also has about as many steps for three quantiles as a whole sort has.
+bool IsWorthRanking(const Ranking& ranking, const Backend& backend) {
+  if (ranking.queries > 3 && ranking.segments.elements() < backend.step_bound_length())
+    return false;
   const int64_t length = ranking.segments.elements() / ranking.segments.count;
-  return ranking.queries <= 2 * BitWidth(length / tuning.ranked_length);
+  return ranking.queries <= 2 * BitWidth(length / backend.tuning().ranked_length);
 }
 
 // Picked zeros all come out positive, which is wrong only if the input has negative ones.
@@ -76,21 +79,20 @@ absl::StatusOr<Tensor> ArrangedWeights(Context& context, const Tensor& weights, 
   if (length > WeightedRanking::kLongestSegment)
     return Invalid("the axis has ", length, " elements; with weights the limit is 2^35");
   RETURN_IF_ERROR(CheckReal("weights", weights));
-  RETURN_IF_ERROR(CheckWeights(context, weights));
   return weights.type.rank() == 1 ? weights : runs.Arrange(context, weights);
 }
 
-absl::Status ByWeight(Context& context, const Quantiles& quantiles, const Tensor& arranged,
-                      const Tensor& weights, const Runs& runs) {
+absl::Status ByWeight(Context& context, const Quantiles& quantiles, const Tensor& x,
+                      const Tensor& arranged, const Tensor& given_weights, const Runs& runs) {
   const Segments& segments = runs.segments();
+  ASSIGN_OR_RETURN(const Tensor weights, ArrangedWeights(context, given_weights, x, runs));
   ASSIGN_OR_RETURN(const Sorted sorted,
                    SortSegments(context, arranged, segments, {arranged.type.dtype},
                                 /*wants_values=*/true, NarrowestIndexDtype(segments.length)));
   const WeightedRanking::Blocks blocks{segments};
   const int64_t count = blocks.count();
   ASSIGN_OR_RETURN(const Tensor exponents, context.Allocate({Dtype::kUint32, {segments.count}}));
-  ASSIGN_OR_RETURN(const Tensor lows, context.Allocate({Dtype::kUint64, {count}}));
-  ASSIGN_OR_RETURN(const Tensor highs, context.Allocate({Dtype::kUint64, {count}}));
+  ASSIGN_OR_RETURN(const Tensor sums, context.Allocate({Dtype::kUint64, {2 * count}}));
   const WeightedRanking job{.blocks = blocks,
                             .elements = ReadElements(arranged),
                             .sorted = ReadElements(sorted.values),
@@ -98,18 +100,21 @@ absl::Status ByWeight(Context& context, const Quantiles& quantiles, const Tensor
                             .weights = ReadElements(weights),
                             .shared = weights.type.elements() < segments.elements(),
                             .exponents = exponents.data<uint32_t>(),
-                            .lows = lows.data<uint64_t>(),
-                            .highs = highs.data<uint64_t>()};
+                            .sums = sums.data<uint64_t>(),
+                            .first_high = count};
   RETURN_IF_ERROR(context.ForEach(segments.count, Fill{WriteElements(exponents), 0}));
   RETURN_IF_ERROR(context.ForEachByTeam(count, segments.elements(), FindGreatestWeight{job}));
   RETURN_IF_ERROR(context.ForEachByTeam(count, segments.elements(), SumSortedWeights{job}));
-  RETURN_IF_ERROR(context.RunningSum(lows));
-  RETURN_IF_ERROR(context.RunningSum(highs));
-  const int64_t queries = quantiles.ranking.queries;
-  ASSIGN_OR_RETURN(const auto weightless,
-                   context.FindFirst(segments.count * queries, PickByWeight{quantiles, job}));
-  if (!weightless) return absl::OkStatus();
-  return Invalid("weights: ", runs.NameOf(*weightless / queries), " has no positive weight");
+  RETURN_IF_ERROR(context.RunningSum(sums));
+  const int64_t picks = segments.count * quantiles.ranking.queries;
+  const int64_t walk = std::min<int64_t>(segments.elements() / segments.count, blocks.kLength);
+  RETURN_IF_ERROR(context.ForEachByTeam(picks, picks * walk, PickByWeight{quantiles, job}));
+  ASSIGN_OR_RETURN(const auto spoilt,
+                   context.FindFirst(segments.count, OutsideInterval{ReadElements(exponents),
+                                                                     {0, kBadExponent - 1}}));
+  if (!spoilt) return absl::OkStatus();
+  RETURN_IF_ERROR(CheckWeights(context, given_weights));
+  return Invalid("weights: ", runs.NameOf(*spoilt), " has no positive weight");
 }
 
 absl::StatusOr<Results> QuantilesOf(Context& context, const Tensor& x, const v1::Along& along,
@@ -140,9 +145,8 @@ absl::StatusOr<Results> QuantilesOf(Context& context, const Tensor& x, const v1:
   ASSIGN_OR_RETURN(const Tensor arranged, runs.Arrange(context, x));
   job.ranking = {ReadElements(arranged), segments, fractions.data<double>(), std::ssize(q)};
   if (weights != nullptr) {
-    ASSIGN_OR_RETURN(const Tensor arranged_weights, ArrangedWeights(context, *weights, x, runs));
-    RETURN_IF_ERROR(ByWeight(context, job, arranged, arranged_weights, runs));
-  } else if (IsWorthRanking(job.ranking, context.backend().tuning())) {
+    RETURN_IF_ERROR(ByWeight(context, job, x, arranged, *weights, runs));
+  } else if (IsWorthRanking(job.ranking, context.backend())) {
     RETURN_IF_ERROR(ByRanking(context, job));
   } else {
     RETURN_IF_ERROR(BySorting(context, job, arranged));

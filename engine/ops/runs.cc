@@ -49,15 +49,14 @@ absl::Status Runs::SplitByOffsets(Context& context, const Tensor& offsets) {
     return Invalid("offsets has shape ", ToString(offsets.type.shape),
                    "; it must be 1-D, with one more position than there are segments");
   }
-  Backend& backend = context.backend();
   ASSIGN_OR_RETURN(const std::optional<int64_t> bad,
-                   backend.FindFirst(count, OffsetOutOfLine{reader, count, split_.length}));
+                   context.FindFirst(count, OffsetOutOfLine{reader, count, split_.length}));
   if (bad) return DescribeBadOffset(context, offsets, *bad, split_.length);
 
   offsets_ = offsets;
   if (reader.width != sizeof(int64_t)) {
     ASSIGN_OR_RETURN(offsets_, context.Allocate({Dtype::kInt64, {count}}));
-    RETURN_IF_ERROR(backend.ForEach(count, WidenIntegers{reader, offsets_.data<int64_t>()}));
+    RETURN_IF_ERROR(context.ForEach(count, WidenIntegers{reader, offsets_.data<int64_t>()}));
   }
   segments_ = Segments::Ragged(count - 1, split_.length, offsets_.data<int64_t>());
   return absl::OkStatus();

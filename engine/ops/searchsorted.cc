@@ -12,16 +12,19 @@ absl::Status Search(Context& context, const Tensor& sorted, const Tensor& x, Key
                     bool right, const Tensor& places) {
   const KeyEncoder<Bits> encode(order);
   const int64_t length = sorted.type.elements();
-  ASSIGN_OR_RETURN(const std::optional<int64_t> bad,
-                   context.FindFirst(length, OutOfOrder<Bits>{encode, sorted.data<Bits>()}));
+  ASSIGN_OR_RETURN(const Tensor keys, context.Allocate(sorted.type));
+  RETURN_IF_ERROR(
+      context.Watch(length, EncodeInOrder<Bits>{encode, sorted.data<Bits>(), keys.data<Bits>()}));
+  RETURN_IF_ERROR(context.ForEach(
+      x.type.elements(), Bisect<Bits>{encode, keys.data<Bits>(), length, x.data<Bits>(), right,
+                                      WriteIndices(places)}));
+  ASSIGN_OR_RETURN(const std::optional<int64_t> bad, context.backend().FirstFault());
   if (bad) {
     return Invalid("sorted[", *bad, "] belongs before sorted[", *bad - 1, "]; it must be ",
                    order.descending ? "descending" : "ascending", ", with any NaNs ",
                    order.nans_first ? "first" : "last");
   }
-  return context.ForEach(x.type.elements(),
-                         Bisect<Bits>{encode, sorted.data<Bits>(), length, x.data<Bits>(), right,
-                                      WriteIndices(places)});
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Results> SearchSorted(Context& context, const v1::SearchSorted& step) {

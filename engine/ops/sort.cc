@@ -11,11 +11,17 @@ absl::StatusOr<Sorted> SortSegments(Context& context, const Tensor& x, const Seg
                                     KeyOrder order, bool wants_values,
                                     std::optional<Dtype> index_dtype) {
   Sorted sorted{{x.type}, {{index_dtype.value_or(Dtype::kInt64), x.type.shape}}};
-  if (wants_values) {
-    ASSIGN_OR_RETURN(sorted.values, context.Allocate(sorted.values.type));
-  }
   if (index_dtype) {
     ASSIGN_OR_RETURN(sorted.indices, context.Allocate(sorted.indices.type));
+  }
+  if (!segments.ragged && segments.length == 1) {
+    if (wants_values) sorted.values = x;
+    RETURN_IF_ERROR(
+        context.ForEach(index_dtype ? segments.count : 0, Fill{WriteElements(sorted.indices), 0}));
+    return sorted;
+  }
+  if (wants_values) {
+    ASSIGN_OR_RETURN(sorted.values, context.Allocate(sorted.values.type));
   }
   if (x.type.elements() == 0) return sorted;
   RETURN_IF_ERROR(context.backend().Sort({.keys = x.data(),

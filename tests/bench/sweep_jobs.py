@@ -56,7 +56,7 @@ def _sort_segments(x, axis, random):
 
     def by_torch(torch, x, offsets):
         values, order = x.sort(stable=True)
-        return values[offsets.diff().repeat_interleave()[order].argsort(stable=True)]
+        return values[torch.repeat_interleave(offsets.diff())[order].argsort(stable=True)]
 
     def by_riffle(r, x, offsets):
         return r.sort(x, offsets=offsets)
@@ -109,7 +109,9 @@ def _quantile(x, axis, random):
 
 def _weighted_quantile(x, axis, random):
     def by_torch(torch, x, weights):
-        return weights.gather(axis, x.argsort(axis)).cumsum(axis)
+        values, order = x.movedim(axis, -1).contiguous().sort()
+        sums = weights.movedim(axis, -1).gather(-1, order).cumsum(-1)
+        return values.gather(-1, torch.searchsorted(sums, 0.9 * sums[..., -1:]))
 
     return Job(
         (x, random.integers(1, 100, x.shape).astype(np.float32)),

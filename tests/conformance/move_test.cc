@@ -67,6 +67,17 @@ TEST_P(Move, BadArgumentsAreNamed) {
   EXPECT_TRUE(IsInvalid(client().Concat({x, Integers({1})}), "part 1 has dtype int64"));
 }
 
+TEST_P(Move, AFaultEndsWithItsCall) {
+  const Tensor x = Integers({7, 8, 9});
+  const Tensor no_rows = WithShape(Integers({}), {0, 3});
+  // More than a GPU has streams at first, so that each is used again.
+  for (int i = 0; i < 20; ++i) {
+    EXPECT_TRUE(IsInvalid(client().Take(x, Integers({0, INT64_MIN})), "indices[1] is -9223"));
+    EXPECT_TRUE(IsInvalid(client().Take(no_rows, Integers({2, 1, 3}), 1), "indices[2] is 3"));
+    EXPECT_TRUE(SameBytes(Must(client().SearchSorted(x, x)), Integers({0, 1, 2})));
+  }
+}
+
 TEST_P(Move, StepsFeedEachOther) {
   const Tensor scores = Generate(Dtype::kFloat32, {5000}, Pattern::kExtremes, 1);
   const Tensor payload = Generate(Dtype::kComplex128, {5000, 3}, Pattern::kRandomBits, 2);

@@ -90,6 +90,12 @@ def test_bad_weights_are_named(r):
             r.quantile(x, 0.5, 1, method, weights=weights)
 
 
+def test_a_bad_weight_is_named_along_any_axis_and_beside_a_nan(r):
+    x = np.array([[1, 2], [np.nan, 3], [4, 5]])
+    with pytest.raises(riffle.InvalidArgument, match=r"weights\[1, 0\] is -1"):
+        r.quantile(x, 0.5, 0, "inverted_cdf", weights=np.array([[1, 1], [-1, 1], [1, 1]]))
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_long_rows_along_each_axis(r, method):
     x = normal((700, 300)).astype(np.float64)

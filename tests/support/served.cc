@@ -12,7 +12,9 @@ engine::Tuning TuningFor(Thresholds thresholds) {
   engine::Tuning tuning{.poison = true};
   if (thresholds == Thresholds::kDefault) return tuning;
   tuning.cpu = {.grain = 256, .grouped_k = 8, .quickselect_length = 128, .direct_length = 64};
-  tuning.cuda = {.tiny_length = 4,
+  tuning.cuda = {.step_bound_length = 0,
+                 .one_block_items = 40,
+                 .tiny_length = 4,
                  .warp_length = 64,
                  .block_k = 16,
                  .block_length = 256,

@@ -87,11 +87,12 @@ class Sieve {
       ceiling_ = QuickCeiling(items, k_);
     }
     // A ceiling usually leaves few enough.
-    bool narrow = ceiling_ == kGreatest<Word> && items.length() > capacity_;
+    const uint32_t room = last_only ? min(MostToCount(), capacity_) : capacity_;
+    bool narrow = ceiling_ == kGreatest<Word> && items.length() > room;
     Word floor = 0;
     for (;; narrow = true) {
       if (narrow) {
-        const uint32_t aim = min(k_ + k_ / 4 + 16, capacity_);
+        const uint32_t aim = min(k_ + k_ / 4 + 16, room);
         const auto window = Narrow(source, ceiling_, k_ - 1, histogram_, [&](const auto& tried) {
           return (last_only ? 0 : tried.below) + tried.inside <= aim;
         });

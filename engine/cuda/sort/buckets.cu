@@ -14,8 +14,6 @@ namespace riffle::engine::cuda {
 namespace {
 
 constexpr int kSamplesABucket = 32;
-// Counting loads the splitters once for this many tiles.
-constexpr int kTilesACount = 4;
 
 // If it takes several levels, each gets about as many. With three or more, a bucket is always
 // shorter than its segment: either two splitters' keys differ, or positions split the keys.
@@ -102,18 +100,19 @@ struct CountBuckets {
   static constexpr int kMinBlocks = sizeof(typename Segment::Entry) == 8 ? 3 : 2;
 
   Level<Encoder, Position> level;
-  uint32_t blocks;  // For each segment.
+  uint32_t stretch;  // The splitters are loaded once for this many elements.
+  uint32_t blocks;   // For each segment.
 
   __device__ void operator()() const {
     uint32_t* counts = BucketCounts();
     const int64_t number = blockIdx.x / blocks;
     const Segment segment(level.job, level.encode, number);
-    const Position first = Position{blockIdx.x % blocks} * kTilesACount * kMoveTile;
+    const Position first = Position{blockIdx.x % blocks} * stretch;
     if (first >= segment.length()) return;
     const Classifier classifier(level.splitters, number);
     counts[Thread()] = 0;
     __syncthreads();
-    const Position end = std::min<Position>(first + kTilesACount * kMoveTile, segment.length());
+    const Position end = std::min<Position>(first + stretch, segment.length());
 #pragma unroll 1
     for (Position start = first; start < end; start += kMoveTile) {
       WithTile(segment, start, classifier.needs_positions(), [&](const auto& part) {
@@ -123,10 +122,23 @@ struct CountBuckets {
         for (int e = 0; e < kEntriesAThread; ++e) {
           if (part.Has(e)) atomicAdd(&counts[buckets[e]], 1);
         }
+        if (level.cutting.ambiguous.marks != nullptr) MarkAmbiguous(part, number, start);
       });
     }
     __syncthreads();
     if (counts[Thread()] > 0) atomicAdd(level.EndOf(number, Thread()), counts[Thread()]);
+  }
+
+  // What a segment lacks of its last tile counts as zeros, which does no harm.
+  template <class Part>
+  __device__ void MarkAmbiguous(const Part& part, int64_t number, Position start) const {
+    bool any = false;
+#pragma unroll
+    for (const auto bits : part.bits) any |= level.encode.IsAmbiguous(level.encode(bits));
+    any = __any_sync(kAllLanes, any);
+    const auto& [marks, stride] = level.cutting.ambiguous;
+    if (Lane() == 0 && part.Has(0))
+      marks[number * stride + start / AmbiguityMarks::kLength + Warp()] = any;
   }
 };
 
@@ -221,9 +233,10 @@ absl::Status CutWith(Queue& queue, Level<Encoder, Position> level) {
          ChooseSplitters<Encoder, Position>{level, ProcessSalt()});
   Launch(queue, {count, kMaxBuckets}, SurveySplitters<Entry>{level.splitters});
   const int64_t tiles = CeilDiv(max_length, kMoveTile);
-  const int64_t blocks = CeilDiv(tiles, kTilesACount);
+  const uint32_t stretch = kMoveTile * RoundsFor(queue, 4 * count * tiles, 4);
+  const int64_t blocks = CeilDiv(max_length, stretch);
   Launch(queue, {count * blocks, kMoveThreads},
-         CountBuckets<Encoder, Position>{level, static_cast<uint32_t>(blocks)});
+         CountBuckets<Encoder, Position>{level, stretch, static_cast<uint32_t>(blocks)});
   Launch(queue, {count, std::max(cutting.slots, kWarp)}, PlaceBuckets{level.job, cutting});
   const Grid grid{count * tiles, kMoveThreads, kMoveSharedBytes<SortSegment<Encoder, Position>>};
   if (level.job.sorting.wants_indices) {

@@ -150,10 +150,8 @@ template <class Encoder, class Position>
 absl::Status MoveWith(Queue& queue, DigitPass<Encoder, Position> pass, const Pairs& to) {
   using Pass = DigitPass<Encoder, Position>;
   const auto& [count, max_length, segments] = pass.job.batch;
-  // Long stripes mean fewer counts, but there must be enough to fill the card.
-  const int64_t tiles = std::clamp<int64_t>(
-      count * max_length / kMoveTile / (16 * queue.hardware().multiprocessors), 1, 8);
-  pass.stripe_length = tiles * kMoveTile;
+  // Long stripes mean fewer counts.
+  pass.stripe_length = kMoveTile * RoundsFor(queue, count * max_length / kMoveTile, 8);
   pass.stripes = CeilDiv(max_length, pass.stripe_length);
   const int64_t blocks = count * pass.stripes;
   ASSIGN_OR_RETURN(const Buffer counts, queue.workspace().AllocateArray<int64_t>(blocks * kDigits));

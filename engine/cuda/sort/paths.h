@@ -44,6 +44,14 @@ absl::Status SortByByte(Queue& queue, const BatchSort& job, int byte, const Pair
 
 inline constexpr int kMaxBuckets = 512;
 
+// A byte for each warp's load of each segment, which says whether it has a zero or a NaN.
+struct AmbiguityMarks {
+  static constexpr int kLength = 32 * kEntriesAThread;
+
+  uint8_t* marks = nullptr;
+  int64_t stride = 0;  // From one segment's to the next one's.
+};
+
 struct Cutting {
   int64_t bucket_length = 0;  // What to aim for in the end.
   int slots = 0;              // A power of two; no segment gets more buckets.
@@ -52,13 +60,14 @@ struct Cutting {
   // For each segment, `slots` of each.
   int64_t* begins = nullptr;
   int64_t* ends = nullptr;
+  AmbiguityMarks ambiguous;  // Filled in, if it has memory.
 };
 
 // Moves each segment's elements into buckets, every one before the next in the order.
 absl::Status CutIntoBuckets(Queue& queue, const BatchSort& job, const Cutting& cutting);
 
 // After the batch's floats have been sorted with `lost_positions`.
-absl::Status RestoreZerosAndNans(Queue& queue, const BatchSort& job);
+absl::Status RestoreZerosAndNans(Queue& queue, const BatchSort& job, AmbiguityMarks ambiguous);
 
 }  // namespace riffle::engine::cuda
 

@@ -44,9 +44,8 @@ class Sorter {
   absl::Status SortBatch(const BatchSort& job, int depth) {
     if (depth == 0 && ByRadix(job.batch.max_length)) return SortByBytes(job);
     if (job.batch.max_length > tile_) {
-      RETURN_IF_ERROR(Cut(job, depth));
       const bool restores = depth == 0 && !job.sorting.wants_indices && is_float_;
-      return restores ? RestoreZerosAndNans(queue_, job) : absl::OkStatus();
+      return restores ? CutAndRestore(job) : Cut(job, depth, {});
     }
     if (depth == 0 && job.batch.max_length <= LongestForNetwork(job) && !job.wide_positions) {
       SortByWarps(queue_, job);
@@ -83,12 +82,21 @@ class Sorter {
     return absl::OkStatus();
   }
 
-  absl::Status Cut(const BatchSort& job, int depth) {
+  absl::Status CutAndRestore(const BatchSort& job) {
+    const int64_t stride = CeilDiv(job.batch.max_length, AmbiguityMarks::kLength);
+    ASSIGN_OR_RETURN(const Buffer marks, queue_.workspace().Allocate(job.batch.count * stride));
+    const AmbiguityMarks ambiguous{marks->data<uint8_t>(), stride};
+    RETURN_IF_ERROR(Cut(job, 0, ambiguous));
+    return RestoreZerosAndNans(queue_, job, ambiguous);
+  }
+
+  absl::Status Cut(const BatchSort& job, int depth, AmbiguityMarks ambiguous) {
     // Even where one level should do, a bucket may come out too long.
     RETURN_IF_ERROR(PairsOn(1).status());
     ASSIGN_OR_RETURN(const Pairs to, PairsOn(depth % 2));
     // Most buckets then fit half a tile, which leaves room for several blocks a multiprocessor.
-    Cutting cutting{.bucket_length = tile_ * 13 / 32, .samples = tile_, .to = to};
+    Cutting cutting{
+        .bucket_length = tile_ * 13 / 32, .samples = tile_, .to = to, .ambiguous = ambiguous};
     cutting.slots = static_cast<int>(std::min<int64_t>(
         std::bit_ceil<uint64_t>(CeilDiv(job.batch.max_length, cutting.bucket_length)),
         tuning_.buckets));
@@ -111,7 +119,14 @@ class Sorter {
       buckets.batch = batch;
       return SortBatch(buckets, depth + 1);
     };
-    if (!queue_.dry()) return ForEachBatch(queue_, buckets.segments, sort_buckets);
+    // Idle threads cost less than another launch, and much less than another round of cutting.
+    const auto joins = [&](const Batch& longer, const Batch& shorter) {
+      const int64_t tiles = shorter.count * longer.max_length / tile_;
+      const int blocks = queue_.hardware().multiprocessors;
+      return longer.max_length <= tile_ ? tiles <= blocks
+                                        : shorter.max_length > tile_ && tiles <= 32 * blocks;
+    };
+    if (!queue_.dry()) return ForEachBatch(queue_, buckets.segments, sort_buckets, joins);
     // No bound says that buckets shrink, so a dry run goes by what is expected of them.
     ASSIGN_OR_RETURN(const Buffer bins,
                      queue_.workspace().AllocateArray<int64_t>(count + kMaxBuckets));

@@ -35,6 +35,11 @@ __device__ void BitonicSort(Word* words, int count) {
   }
 }
 
+inline constexpr uint32_t kCrowded = 128;
+
+// So few words are quick to sort, however they bunch up.
+__device__ inline uint32_t MostToCount() { return min(Threads(), kCrowded); }
+
 // For no more words than threads. Spare threads share the counting.
 template <class Word, class Visitor>
 __device__ void SortByCounting(const Word* words, int count, Visitor visit) {
@@ -57,8 +62,7 @@ __device__ void SortByCounting(const Word* words, int count, Visitor visit) {
 // many, and `histogram` a counter a thread. The block must be in step at the start.
 template <class Word, class Visitor>
 __device__ void BlockSort(Word* words, Word* spare, int count, uint32_t* histogram, Visitor visit) {
-  constexpr uint32_t kCrowded = 128;
-  if (count <= min(Threads(), kCrowded)) return SortByCounting(words, count, visit);
+  if (count <= MostToCount()) return SortByCounting(words, count, visit);
 
   Range<Word> range;
   for (int i = Thread(); i < count; i += Threads()) range.Add(words[i]);

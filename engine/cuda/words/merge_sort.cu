@@ -44,21 +44,14 @@ struct SortTiles {
   }
 };
 
-// How many of the first `merged` words of the merge come from `a`. A warp tries 32 places at once.
+// How many of the first `merged` words of the merge come from `a`. For a whole warp.
 template <class Word>
 __device__ int64_t MergePath(const Word* a, int64_t a_length, const Word* b, int64_t b_length,
                              int64_t merged) {
-  int64_t low = std::max<int64_t>(merged - b_length, 0);
-  int64_t high = std::min(merged, a_length);
-  while (low < high) {
-    const int64_t step = (high - low + kWarp - 1) / kWarp;
-    const int64_t place = low + Lane() * step;
-    const int passed =
-        __popc(__ballot_sync(kAllLanes, place < high && a[place] < b[merged - 1 - place]));
-    high = std::min(high, low + passed * step);
-    if (passed > 0) low += (passed - 1) * step + 1;
-  }
-  return low;
+  const int64_t least = std::max<int64_t>(merged - b_length, 0);
+  return least + WarpCountLeading(std::min(merged, a_length) - least, [&](int64_t i) {
+           return a[least + i] < b[merged - 1 - least - i];
+         });
 }
 
 template <class Word>
