@@ -14,6 +14,8 @@ namespace riffle::tables {
 namespace {
 
 constexpr int64_t kChunkRows = 1 << 17;
+constexpr int kLineRows = 8;
+constexpr int kPageRows = 512;
 
 bool HasNan(const Tensor& values) {
   const ElementReader reader{values.bytes().data(), ElementType(values.dtype())};
@@ -32,10 +34,18 @@ bool CopyNarrowed(std::span<const int64_t> from, std::span<std::byte> bytes) {
     auto* narrow = reinterpret_cast<Narrow*>(bytes.data());
     const int64_t end = fit ? std::min(std::ssize(from), (c + 1) * kChunkRows) : 0;
     int64_t lost = 0;
-    for (int64_t i = c * kChunkRows; i < end; ++i) {
+    const auto copy = [&](int64_t i) {
       narrow[i] = static_cast<Narrow>(wide[i]);
       lost |= narrow[i] ^ wide[i];
+    };
+    int64_t i = c * kChunkRows;
+    // A page ahead, since a processor's own prefetching stops at the end of each.
+    for (; i + kPageRows < end; i += kLineRows) {
+      __builtin_prefetch(wide + i + kPageRows, 0, 2);
+#pragma GCC unroll 8
+      for (int j = 0; j < kLineRows; ++j) copy(i + j);
     }
+    for (; i < end; ++i) copy(i);
     if (lost != 0) fit = false;
   });
   return fit;

@@ -119,7 +119,8 @@ void LaunchRange(Queue& queue, int64_t count, const Body& body) {
   const int multiprocessors = queue.hardware().multiprocessors;
   // A few positions are spread thin, since each may have much to do.
   const int threads = count < multiprocessors * 64 ? 32 : RangeKernel<Body>::kMaxThreads;
-  const int64_t stretch = int64_t{threads} * RoundsFor(queue, count / threads, 8);
+  // Eight of these blocks fit a multiprocessor, and the last wave of them should be a small part.
+  const int64_t stretch = int64_t{threads} * RoundsFor(queue, count / threads / 4, 32);
   Launch(queue, {CeilDiv(count, stretch), threads}, RangeKernel<Body>{count, stretch, body});
 }
 

@@ -37,8 +37,7 @@ struct DealPairs {
     for (int j = 0; j < kEach; ++j) {
       const int64_t i = first + min(j * kMaxThreads + Thread(), count - 1);
       mine[j] = {static_cast<const uint32_t*>(job.permutation.data)[i],
-                 job.values.data == nullptr ? static_cast<uint32_t>(i)
-                                            : static_cast<const uint32_t*>(job.values.data)[i]};
+                 static_cast<uint32_t>(job.ValueAt(i))};
     }
     __syncthreads();
     uint32_t ranks[kEach];
@@ -86,8 +85,7 @@ struct WritePairs {
 }  // namespace
 
 absl::Status Scatter(Queue& queue, const Scattering& job) {
-  if (job.count < queue.tuning().cuda.bucketed_scatter || job.permutation.width != 4 ||
-      (job.values.data != nullptr && job.values.width != 4)) {
+  if (job.count < queue.tuning().cuda.bucketed_scatter || job.permutation.width != 4) {
     return ForEach(queue, job.count, job);
   }
   ASSIGN_OR_RETURN(const Buffer filled, queue.workspace().AllocateArray<uint32_t>(kBuckets));

@@ -83,8 +83,8 @@ struct ShortenSegments {
 using Action =
     OneOf<Fill, WidenIntegers, ShortenSegments, TakeAlong<uint128_t>, QuantileOfRanked,
           QuantileOfSorted, RestoreZero, BoundsToKeys, EmitListed, CountMarksBeforeSegment,
-          DescribeSlot, NumberSlot, DescribeRun, GroupOfSlot, GroupOfSorted, Scattering, ToReal,
-          SpreadInteger, ShuffleFew, DrawFeistelKeys, ChooseLocation, RepairTile, RescaleBlock,
+          DescribeSlot, NumberSlot, DescribeRun, GroupOfSlot, Scattering, ToReal, SpreadInteger,
+          ShuffleFew, DrawFeistelKeys, ChooseLocation, RepairTile, RescaleBlock,
           RunThroughBlock<float>, RunThroughBlock<double>, WeighBestLogit, RaiseToGreatest,
           SetScale, FitScale>::Or<Bisect, TakeAlong, JoinKeys, FindKey>;
 

@@ -84,26 +84,17 @@ struct DescribeRun {
   }
 };
 
-struct GroupOfSorted {
-  Marks starts;
-  IntegerReader numbers;  // If it has data, each group's number.
-  IndexWriter groups;
-
-  RIFFLE_HOST_DEVICE void operator()(int64_t i) const {
-    const int64_t group = starts.CountBefore(i + 1) - 1;
-    groups.Set(i, numbers.data == nullptr ? group : numbers[group]);
-  }
-};
-
-// to[permutation[i]] = values[i], for values from 0 to the count. With no values, i itself.
+// to[permutation[i]] = the number of the group that sorted position i is in.
 struct Scattering {
   int64_t count;
   IntegerReader permutation;
-  IntegerReader values;
+  Marks starts;           // Of the groups. Without any, each position is a group.
+  IntegerReader numbers;  // For each group. Without any, they count from 0.
   IndexWriter to;
 
   RIFFLE_HOST_DEVICE int64_t ValueAt(int64_t i) const {
-    return values.data == nullptr ? i : values[i];
+    const int64_t group = starts.words == nullptr ? i : starts.CountBefore(i + 1) - 1;
+    return numbers.data == nullptr ? group : numbers[group];
   }
   RIFFLE_HOST_DEVICE void operator()(int64_t i) const { to.Set(permutation[i], ValueAt(i)); }
 };

@@ -29,7 +29,7 @@ struct Sketch {
     int unseen = 0;
     for (const uint32_t draw : least) {
       unseen += draw == UINT32_MAX ? 1 : 0;
-      sum += draw == UINT32_MAX ? 1 : std::ldexp(0.5, -std::countl_zero(draw));
+      sum += draw == UINT32_MAX ? 1 : 0x1p-33 * static_cast<double>(uint64_t{1} << BitWidth(draw));
     }
     const double estimate = 0.7213 * kSize * kSize / sum;
     const bool few = estimate < 2.5 * kSize && unseen > 0;

@@ -66,9 +66,11 @@ struct FindGreatestWeight {
     const WeightedRanking::Blocks::Block block = job.blocks[i];
     const int64_t first =
         job.shared ? block.within * WeightedRanking::Blocks::kLength : block.begin;
+    const uint32_t so_far = Peek(job.exponents[block.segment]);
     uint32_t greatest = 0;
     team.Loop(block.length, [&](int j) {
       const uint32_t upper = UpperBits(job.weights[first + j]);
+      if (ExponentOf<double>(upper) <= so_far) return;  // Most are, and their elements go unread.
       const bool is_nan = job.elements.type.has_nan() &&
                           job.elements.type.IsNan(job.elements.BitsAt(block.begin + j));
       if (!is_nan || ExponentOf<double>(upper) >= kBadExponent)

@@ -149,14 +149,12 @@ absl::StatusOr<Distinct> BySorting(Context& context, const Tensor& x,
   if (order) {
     ASSIGN_OR_RETURN(numbers, context.Allocate(order.type));
     RETURN_IF_ERROR(
-        context.backend().Scatter({count, ReadIndices(order), {}, WriteIndices(numbers)}));
+        context.backend().Scatter({count, ReadIndices(order), {}, {}, WriteIndices(numbers)}));
   }
-  ASSIGN_OR_RETURN(const Tensor groups, context.Allocate({narrow, {length}}));
-  RETURN_IF_ERROR(context.ForEach(
-      length, GroupOfSorted{starts.marks(), ReadIndices(numbers), WriteIndices(groups)}));
   ASSIGN_OR_RETURN(distinct.inverse, context.Allocate({options.index_dtype, {length}}));
-  RETURN_IF_ERROR(context.backend().Scatter(
-      {length, ReadIndices(sorted.indices), ReadIndices(groups), WriteIndices(distinct.inverse)}));
+  RETURN_IF_ERROR(
+      context.backend().Scatter({length, ReadIndices(sorted.indices), starts.marks(),
+                                 ReadIndices(numbers), WriteIndices(distinct.inverse)}));
   return distinct;
 }
 

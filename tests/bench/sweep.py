@@ -127,5 +127,5 @@ def run(report, client, timer, seed, cases, elements):
     rated = [row for row in report.rows[first:] if row.target]
     if rated:
         print(f"The sweep's worst, by time over the peer's, with --seed {seed}:")
-    for row in sorted(rated, key=lambda row: row.target / row.riffle)[:25]:
+    for row in sorted(rated, key=lambda row: -row.riffle / row.target)[:25]:
         print(f"{row.riffle / row.target:8.2f} {row.riffle:9.3g} ms  {row.name}")

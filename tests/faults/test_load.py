@@ -184,12 +184,17 @@ def test_two_servers_behind_haproxy(mode, tmp_path):
                 proxy.kill()
 
 
-def held_mib(server):
-    """On the host, and on the GPU."""
+def host_mib(server):
     status = Path(f"/proc/{server.process.pid}/status").read_text()
-    query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
-    on_gpu = subprocess.check_output(query).split()[0] if DEVICE != "cpu" else 0
-    return int(re.search(r"VmRSS:\s*(\d+)", status)[1]) // 1024, int(on_gpu)
+    return int(re.search(r"VmRSS:\s*(\d+)", status)[1]) // 1024
+
+
+def gpu_mib(server):
+    if DEVICE == "cpu":
+        return 0
+    query = ["nvidia-smi", "--query-compute-apps=pid,used_memory", "--format=csv,nounits"]
+    processes = subprocess.check_output(query, text=True)
+    return int(re.search(rf"^{server.process.pid}, (\d+)", processes, re.MULTILINE)[1])
 
 
 def test_the_buffers_of_many_connections_go_back_to_the_system(monkeypatch):
@@ -199,7 +204,7 @@ def test_the_buffers_of_many_connections_go_back_to_the_system(monkeypatch):
         clients = [riffle.connect(server.tcp, max_connections=8) for _ in range(8)]
         with running(clients, [(lambda r: r.take(x, [5]), [5])]) as counts:
             assert eventually(lambda: sum(counts) > 500, 120)
-        assert eventually(lambda: held_mib(server)[0] < 500, 30)
+        assert eventually(lambda: host_mib(server) < 500, 30)
 
 
 @pytest.mark.skipif(SECONDS < 60, reason="memory takes a while to settle")
@@ -207,11 +212,14 @@ def test_memory_stays_flat():
     with Server(memory_limit="1GiB") as server:
         clients = [riffle.connect(address) for address in [server.tcp, server.unix] * 4]
         mixed = [job for length in (100, 10**5, 3 * 10**6) for job in jobs(length)]
+        if DEVICE != "cpu":
+            # Its pool keeps the most that was ever in use at once, which depends on timing.
+            clients[1].put(np.zeros(900 << 20, np.uint8)).release()
         held = []
         with running(clients, mixed) as counts:
             for end in time.monotonic() + np.linspace(0, SECONDS, 300):
                 time.sleep(max(end - time.monotonic(), 0))
-                held.append(held_mib(server))
+                held.append((host_mib(server), gpu_mib(server)))
         thirds = np.median(np.reshape(held, (3, -1, 2)), axis=1)
         print(f"{sum(counts)} answers; MiB on the host and the GPU, by thirds: {thirds.tolist()}")
         assert all(thirds[2] <= 1.05 * thirds[1] + 16)
