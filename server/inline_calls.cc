@@ -1,6 +1,8 @@
 #include "server/inline_calls.h"
 
 #include <algorithm>
+#include <ranges>
+#include <span>
 
 #include "proto/host_memory.h"
 #include "proto/thread_pool.h"
@@ -8,19 +10,20 @@
 namespace riffle::server {
 namespace {
 
-constexpr int kWaitingSlots = 64;
 // Each call that is not tiny has a thread.
 constexpr int kMaxOpen = 1024;
-constexpr int kMaxHelpers = 4;
+constexpr int kMaxThreads = 8;
 // About a client's turn-round, from one reply to its next request.
 constexpr auto kPollTime = std::chrono::microseconds(200);
 // The server is crowded after this many calls with no wait as long as kRest between them.
 constexpr int kBacklog = 4;
 constexpr auto kRest = std::chrono::microseconds(10);
+// How often to ask whether it still is.
+constexpr auto kReviewTime = std::chrono::milliseconds(20);
 
-// When to ask whether it still is.
 gpr_timespec NextReview() {
-  return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC), gpr_time_from_millis(20, GPR_TIMESPAN));
+  return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC),
+                      gpr_time_from_millis(kReviewTime.count(), GPR_TIMESPAN));
 }
 
 }  // namespace
@@ -41,21 +44,22 @@ class InlineCalls::Slot {
     }
   };
 
-  static void Open(InlineCalls& calls) {
-    auto* slot = new Slot(calls);
-    ++calls.slots_;
+  static void Open(InlineCalls& calls, Queue& queue) {
+    auto* slot = new Slot(calls, queue);
+    ++queue.slots;
+    ++queue.waiting;
     slot->context_.AsyncNotifyWhenDone(&slot->ended_);
     calls.service_.RequestRun(&slot->context_, &slot->request_, &slot->responder_,
-                              calls.calls_queue_.get(), calls.calls_queue_.get(), &slot->arrived_);
+                              queue.events.get(), queue.events.get(), &slot->arrived_);
   }
 
  private:
-  explicit Slot(InlineCalls& calls) : calls_(calls) {}
+  Slot(InlineCalls& calls, Queue& queue) : calls_(calls), queue_(queue) {}
 
   void Arrived(bool ok) {
     // At shutdown; a call that never began has no other events.
     if (!ok) return Delete();
-    Open(calls_);
+    calls_.ReplaceSlot(queue_);
     ++calls_.open_;
     const absl::StatusOr<Tenant*> tenant = calls_.door_.Enter(context_, Door::Method::kRun);
     if (!tenant.ok()) return Finish(tenant.status());
@@ -92,12 +96,13 @@ class InlineCalls::Slot {
   }
 
   void Delete() {
-    std::atomic<int>& slots = calls_.slots_;
+    std::atomic<int>& slots = queue_.slots;
     delete this;
     --slots;
   }
 
   InlineCalls& calls_;
+  Queue& queue_;
   Tenant* tenant_ = nullptr;
   grpc::ServerContext context_;
   v1::RunRequest request_;
@@ -115,73 +120,98 @@ InlineCalls::InlineCalls(Service& service, Door& door, const Streams& streams,
     : service_(service),
       door_(door),
       streams_(streams),
-      calls_queue_(builder.AddCompletionQueue()),
-      polling_queue_(builder.AddCompletionQueue()) {}
+      queues_(std::clamp(UsableCores() / 2, 3, kMaxThreads)) {
+  for (Queue& queue : queues_) queue.events = builder.AddCompletionQueue();
+}
 
 void InlineCalls::Start() {
-  for (int i = 0; i < kWaitingSlots; ++i) Slot::Open(*this);
+  Slot::Open(*this, queues_.front());
   threads_.emplace_back(&InlineCalls::Lead, this);
-  for (int i = std::clamp(UsableCores(), 2, kMaxHelpers); i > 0; --i)
-    threads_.emplace_back(&InlineCalls::Help, this);
+  for (Queue& queue : std::span(queues_).subspan(1))
+    threads_.emplace_back([this, &queue] { Help(queue); });
 }
 
 void InlineCalls::Stop() {
-  while (slots_ > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  calls_queue_->Shutdown();
-  polling_queue_->Shutdown();
+  {
+    const absl::MutexLock lock(&mutex_);
+    mode_ = Mode::kStopped;
+  }
+  // The leader's last, since a call on another may still open a slot there.
+  for (const Queue& queue : queues_ | std::views::reverse) {
+    while (queue.slots > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  for (const Queue& queue : queues_) queue.events->Shutdown();
   threads_.clear();
 }
 
-InlineCalls::Handled InlineCalls::HandleNext(gpr_timespec deadline) {
+// gRPC holds calls back until there is a slot. A slot cannot be withdrawn, so after a crowd the
+// leader has none until calls have used up the helpers'.
+void InlineCalls::ReplaceSlot(Queue& queue) {
+  --queue.waiting;
+  if (mode_ == Mode::kCrowded) return Slot::Open(*this, queue);
+  if (std::ranges::all_of(queues_, [](const Queue& each) { return each.waiting == 0; }))
+    Slot::Open(*this, queues_.front());
+}
+
+InlineCalls::Handled InlineCalls::Queue::HandleNext(gpr_timespec deadline) const {
   void* tag = nullptr;
   bool ok = false;
-  const auto outcome = calls_queue_->AsyncNext(&tag, &ok, deadline);
+  const auto outcome = events->AsyncNext(&tag, &ok, deadline);
   if (outcome == grpc::CompletionQueue::SHUTDOWN) return Handled::kShutdown;
   if (outcome == grpc::CompletionQueue::TIMEOUT) return Handled::kNothing;
   return static_cast<Slot::Event*>(tag)->Handle(ok) ? Handled::kArrival : Handled::kOther;
 }
 
-InlineCalls::Mode InlineCalls::ServeAlone() {
+bool InlineCalls::ServeAlone() {
   // With few cores, polling would take time from the callers.
   static const auto poll_time = UsableCores() >= 4 ? kPollTime : kRest;
   int without_rest = 0;
   for (Clock::time_point last_event = Clock::now(); without_rest < kBacklog;) {
     const Clock::duration rest = Clock::now() - last_event;
     if (rest >= kRest) without_rest = 0;
-    const Handled handled = HandleNext(rest < poll_time ? gpr_time_0(GPR_CLOCK_MONOTONIC)
-                                                        : gpr_inf_future(GPR_CLOCK_MONOTONIC));
-    if (handled == Handled::kShutdown) return Mode::kStopped;
+    const Handled handled = queues_.front().HandleNext(
+        rest < poll_time ? gpr_time_0(GPR_CLOCK_MONOTONIC) : gpr_inf_future(GPR_CLOCK_MONOTONIC));
+    if (handled == Handled::kShutdown) return false;
     if (handled == Handled::kNothing) continue;
     if (handled == Handled::kArrival && streams_.any_open()) break;
     without_rest += handled == Handled::kArrival ? 1 : 0;
     last_event = Clock::now();
   }
-  return Mode::kCrowded;
+  overlapped_ = true;
+  return true;
 }
 
-InlineCalls::Mode InlineCalls::PollForHelpers() {
-  void* tag = nullptr;
-  bool ok = false;
-  do {
-    if (polling_queue_->AsyncNext(&tag, &ok, NextReview()) == grpc::CompletionQueue::SHUTDOWN)
-      return Mode::kStopped;
-  } while (overlapped_.exchange(false) || streams_.any_open());
-  return Mode::kAlone;
+InlineCalls::Handled InlineCalls::ServeWithOthers(Queue& own) {
+  if (mode_ == Mode::kCrowded && own.waiting == 0) {
+    const absl::MutexLock lock(&mutex_);
+    if (mode_ != Mode::kStopped) Slot::Open(*this, own);
+  }
+  const bool shares = own.slots == 0 && mode_ == Mode::kBesideStreams;
+  return (shares ? queues_.front() : own).HandleNext(NextReview());
+}
+
+bool InlineCalls::ServeUntilReview() {
+  for (const auto end = Clock::now() + kReviewTime; Clock::now() < end;) {
+    if (ServeWithOthers(queues_.front()) == Handled::kShutdown) return false;
+  }
+  return true;
 }
 
 void InlineCalls::Lead() {
-  for (Mode mode = Mode::kAlone; mode != Mode::kStopped;) {
-    mode = mode == Mode::kAlone ? ServeAlone() : PollForHelpers();
+  while (mode_ == Mode::kAlone ? ServeAlone() : ServeUntilReview()) {
+    const Mode by_calls = overlapped_.exchange(false) ? Mode::kCrowded : Mode::kAlone;
+    const Mode mode = streams_.any_open() ? Mode::kBesideStreams : by_calls;
     const absl::MutexLock lock(&mutex_);
-    mode_ = mode;
+    if (mode_ != Mode::kStopped) mode_ = mode;
   }
 }
 
-void InlineCalls::Help() {
-  const auto is_wanted = +[](Mode* mode) { return *mode != Mode::kAlone; };
+void InlineCalls::Help(Queue& own) {
+  const auto is_wanted = [&] { return mode_ != Mode::kAlone || own.slots > 0; };
   do {
-    const absl::ReaderMutexLock lock(&mutex_, absl::Condition(is_wanted, &mode_));
-  } while (HandleNext(NextReview()) != Handled::kShutdown);
+    if (is_wanted()) continue;
+    const absl::MutexLock lock(&mutex_, absl::Condition(&is_wanted));
+  } while (ServeWithOthers(own) != Handled::kShutdown);
 }
 
 }  // namespace riffle::server

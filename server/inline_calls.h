@@ -4,10 +4,11 @@
 // is one, and nothing is polled until it wakes. And a thread that has picked up a bulk transfer's
 // event does not look at its queue until it has finished with it. So:
 //
-//   Alone:   one thread polls, answers tiny calls itself, and polls on for a moment before it
-//            sleeps. A caller that has the server to itself waits for no thread to wake.
-//   Crowded: while calls overlap or streams are open, that thread only polls, on a queue of its
-//            own, which keeps the role with it. Helpers answer the calls.
+//   Alone:          one thread polls, answers tiny calls itself, and polls on for a moment before
+//                   it sleeps. A caller that has the server to itself waits for no thread to wake.
+//   Crowded:        while calls overlap, each thread has a queue of its own. gRPC wakes threads
+//                   under their queue's lock, so one queue would cap the rate of calls.
+//   Beside streams: the threads share a queue, and whichever is free answers.
 
 #ifndef RIFFLE_SERVER_INLINE_CALLS_H_
 #define RIFFLE_SERVER_INLINE_CALLS_H_
@@ -36,27 +37,36 @@ class InlineCalls {
 
  private:
   class Slot;
-  enum class Mode : uint8_t { kAlone, kCrowded, kStopped };
+  enum class Mode : uint8_t { kAlone, kCrowded, kBesideStreams, kStopped };
   enum class Handled : uint8_t { kNothing, kArrival, kOther, kShutdown };
 
-  Handled HandleNext(gpr_timespec deadline);
-  // Each returns the mode to go on in.
-  Mode ServeAlone();
-  Mode PollForHelpers();
+  // A thread's completion queue. The first is the leader's.
+  struct Queue {
+    Handled HandleNext(gpr_timespec deadline) const;
+
+    std::unique_ptr<grpc::ServerCompletionQueue> events;
+    std::atomic<int> slots = 0;
+    std::atomic<int> waiting = 0;  // Of those, for a call.
+  };
+
+  // After a call has taken one of the queue's slots.
+  void ReplaceSlot(Queue& queue);
+  Handled ServeWithOthers(Queue& own);
+  // These say whether to go on.
+  bool ServeAlone();
+  bool ServeUntilReview();
   void Lead();
-  void Help();
+  void Help(Queue& own);
 
   Service& service_;
   Door& door_;
   const Streams& streams_;
-  const std::unique_ptr<grpc::ServerCompletionQueue> calls_queue_;
-  const std::unique_ptr<grpc::ServerCompletionQueue> polling_queue_;  // Never has an event.
-  std::atomic<int> slots_ = 0;
+  std::vector<Queue> queues_;
   std::atomic<int> open_ = 0;
   std::atomic<int> answering_ = 0;
   std::atomic<bool> overlapped_ = false;
   absl::Mutex mutex_;
-  Mode mode_ ABSL_GUARDED_BY(mutex_) = Mode::kAlone;
+  std::atomic<Mode> mode_ = Mode::kAlone;  // Changes under the mutex.
   std::vector<std::jthread> threads_;
 };
 

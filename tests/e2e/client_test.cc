@@ -2,6 +2,9 @@
 
 #include "riffle/client.h"
 
+#include <thread>
+
+#include "absl/time/clock.h"
 #include "proto/bytes.h"
 #include "riffle/topk_stream.h"
 #include "tests/support/model.h"
@@ -34,6 +37,23 @@ TEST_P(CppClient, AsynchronousCallsRunSideBySide) {
   }
   for (size_t i = 0; i < calls.size(); ++i) {
     EXPECT_TRUE(SameBytes(Must(calls[i].get()).front(), model::TopK(inputs[i], {.k = 5}).indices));
+  }
+}
+
+// The server deals calls to its threads in three ways, and none may be stranded at a change.
+TEST_P(CppClient, CrowdsLoneCallsAndStreamsTakeTurns) {
+  const Client impatient = client().With({.timeout = absl::Seconds(30)});
+  const auto call_for_a_while = [&](int64_t length) {
+    const Tensor x = Generate(Dtype::kInt32, {length}, Pattern::kRandomBits, 1);
+    const Tensor last = model::Take(x, Integers({-1}), 0);
+    for (const absl::Time end = absl::Now() + absl::Milliseconds(60); absl::Now() < end;)
+      EXPECT_TRUE(SameBytes(Must(impatient.Take(x, Integers({-1}))), last));
+  };
+  for (const auto& [callers, streams] :
+       {std::pair{12, 0}, {1, 0}, {12, 0}, {12, 1}, {12, 0}, {1, 1}, {1, 0}, {12, 0}}) {
+    std::vector<std::jthread> threads(callers + streams);
+    for (int i = 0; i < callers + streams; ++i)
+      threads[i] = std::jthread(call_for_a_while, i < callers ? 100 : 1 << 19);
   }
 }
 
