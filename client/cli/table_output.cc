@@ -63,7 +63,7 @@ class Cells {
     if (c < places_.size()) {
       if (size_t offset = table_.OffsetOf(RowAt(i)); std::exchange(current_, i) != i)
         reader_.Read(offset);
-      return reader_.cells()[places_[c]];
+      return std::string(reader_.cells()[places_[c]]);
     }
     const ComputedColumn& computed = output_.computed[c - places_.size()];
     if (IsNull(computed.column, i)) return "";

@@ -16,7 +16,9 @@ namespace {
 
 constexpr uint64_t kExactInDouble = uint64_t{1} << 53;
 
-bool IsDigit(char c) { return absl::ascii_isdigit(c); }
+// Objects, which are inlined where they are passed.
+constexpr auto kIsDigit = [](char c) { return absl::ascii_isdigit(c); };
+constexpr auto kIsLetter = [](char c) { return absl::ascii_isalpha(c); };
 
 // Reads text from the front.
 class Scanner {
@@ -42,7 +44,7 @@ class Scanner {
 
   // A whole run of digits, of which there must be from `least` to `most`.
   bool Number(size_t least, size_t most, int& number) {
-    const std::string_view digits = TakeWhile(IsDigit);
+    const std::string_view digits = TakeWhile(kIsDigit);
     number = 0;
     for (const char digit : digits.substr(0, most)) number = 10 * number + digit - '0';
     return digits.size() >= least && digits.size() <= most;
@@ -63,10 +65,10 @@ std::optional<double> ParseFloat(std::string_view text) {
 std::optional<double> ParseWithMark(std::string_view text, char mark) {
   const char other = mark == '.' ? ',' : '.';
   Scanner scanner(text);
-  std::string plain(scanner.TakeWhile(IsDigit));
+  std::string plain(scanner.TakeWhile(kIsDigit));
   if (!plain.empty() && plain.size() <= 3 && plain[0] != '0') {
     while (scanner.Take({&other, 1})) {
-      const std::string_view group = scanner.TakeWhile(IsDigit);
+      const std::string_view group = scanner.TakeWhile(kIsDigit);
       if (group.size() != 3) return std::nullopt;
       plain += group;
     }
@@ -98,8 +100,10 @@ std::optional<Cell> NumberCell(std::string_view text) {
   const bool negative = text.starts_with('-');
   if (negative || text.starts_with('+')) text.remove_prefix(1);
   if (text.empty() || text[0] == '-') return std::nullopt;
-  const size_t digits = std::ranges::find_if_not(text, IsDigit) - text.begin();
+  const size_t digits = std::ranges::find_if_not(text, kIsDigit) - text.begin();
   if (digits == text.size()) return IntegerCell(text, negative);
+  // Of words, only "inf" and "infinity" are numbers.
+  if (kIsLetter(text[0]) && absl::ascii_tolower(text[0]) != 'i') return std::nullopt;
   const double sign = negative ? -1 : 1;
   const bool may_be_grouped =
       digits >= 1 && digits <= 3 && text.size() >= digits + 4 && text[0] != '0';
@@ -132,7 +136,7 @@ std::optional<Cell> AddClock(Scanner scanner, absl::CivilDay day) {
       return std::nullopt;
     if (scanner.Take(":") && !scanner.Number(2, 2, second)) return std::nullopt;
     if (scanner.Take(".,")) {
-      const std::string_view digits = scanner.TakeWhile(IsDigit);
+      const std::string_view digits = scanner.TakeWhile(kIsDigit);
       if (digits.find_first_not_of('0', 6) != std::string_view::npos) return std::nullopt;
       for (size_t i = 0; i < 6; ++i)
         micros = 10 * micros + (i < digits.size() ? digits[i] - '0' : 0);
@@ -192,7 +196,7 @@ bool LooksLikeTime(std::string_view text) {
   scanner = Scanner(text);
   if (scanner.Number(1, 2, parts[0]) && scanner.Take(":") && scanner.Number(2, 2, parts[1])) {
     // A clock of 24 hours with two digits for each sorts as text.
-    scanner.TakeWhile([](char c) { return IsDigit(c) || c == ':' || c == '.' || c == ' '; });
+    scanner.TakeWhile([](char c) { return kIsDigit(c) || c == ':' || c == '.' || c == ' '; });
     const std::string rest = absl::AsciiStrToLower(std::string(scanner.rest()));
     return rest == "am" || rest == "pm" || (rest.empty() && text[1] == ':');
   }
@@ -202,8 +206,8 @@ bool LooksLikeTime(std::string_view text) {
     return true;
   bool has_name = false;
   for (scanner = Scanner(text); !scanner.rest().empty();) {
-    scanner.TakeWhile(std::not_fn(absl::ascii_isalpha));
-    const std::string_view letters = scanner.TakeWhile(absl::ascii_isalpha);
+    scanner.TakeWhile(std::not_fn(kIsLetter));
+    const std::string_view letters = scanner.TakeWhile(kIsLetter);
     if (letters.size() <= 2) continue;
     const std::string word = absl::AsciiStrToLower(std::string(letters));
     if (IsCalendarWord(word)) {
@@ -218,28 +222,27 @@ bool LooksLikeTime(std::string_view text) {
 bool LooksLikeMeasure(std::string_view text) {
   constexpr size_t kLongestUnit = 4;
   const auto is_numeric = [](char c) {
-    return IsDigit(c) || c == '.' || c == ',' || c == '-' || c == ' ';
+    return kIsDigit(c) || c == '.' || c == ',' || c == '-' || c == ' ';
   };
   Scanner scanner(text);
   const std::string_view before = scanner.TakeWhile(absl::ascii_isupper);
-  const std::string number(scanner.TakeWhile(is_numeric));
+  const std::string_view number = scanner.TakeWhile(is_numeric);
   const bool is_currency = before.size() == 3 && number.starts_with(' ') && scanner.rest().empty();
   const bool has_unit = before.empty() && scanner.rest().size() <= kLongestUnit &&
-                        std::ranges::none_of(scanner.rest(), IsDigit);
+                        std::ranges::none_of(scanner.rest(), kIsDigit);
   return (is_currency || has_unit) && !number.empty() &&
-         NumberCell(absl::StrReplaceAll(number, {{" ", ""}}));
+         NumberCell(absl::StrReplaceAll(std::string(number), {{" ", ""}}));
 }
 
 }  // namespace
 
 Cell Classify(std::string_view text) {
   if (const std::optional<Cell> number = NumberCell(text)) return *number;
-  if (std::ranges::none_of(text, IsDigit))
+  if (std::ranges::none_of(text, kIsDigit))
     return {std::ranges::all_of(text, absl::ascii_ispunct) ? Cell::kMark : Cell::kWord};
   if (const std::optional<Cell> time = TimeCell(text)) return *time;
   if (LooksLikeTime(text)) return {Cell::kOtherTime};
-  if (std::ranges::none_of(text, absl::ascii_isalpha) && NumberCell(BareAmount(text)))
-    return {Cell::kAmount};
+  if (std::ranges::none_of(text, kIsLetter) && NumberCell(BareAmount(text))) return {Cell::kAmount};
   return {LooksLikeMeasure(text) ? Cell::kMeasure : Cell::kWord};
 }
 
@@ -247,7 +250,7 @@ bool IsMissing(std::string_view text) {
   constexpr std::array<std::string_view, 10> kSpellings = {"NA",   "N/A",  "n/a", "#N/A", "null",
                                                            "NULL", "Null", "NaN", "nan",  "\\N"};
   return text.empty() ||
-         (text.size() <= 4 && !IsDigit(text[0]) && std::ranges::count(kSpellings, text) > 0);
+         (text.size() <= 4 && !kIsDigit(text[0]) && std::ranges::count(kSpellings, text) > 0);
 }
 
 std::string BareAmount(std::string_view text) {

@@ -38,9 +38,9 @@ struct Sample {
       if (flaw) break;
       if (reader.is_empty()) continue;
       rows.push_back({start, offset, reader.raw(), {reader.cells().begin(), reader.cells().end()}});
-      const size_t count = ++widths[reader.size()];
-      if (std::pair(count, reader.size()) > std::pair(agreeing, width))
-        std::tie(agreeing, width) = std::pair(count, reader.size());
+      const size_t count = ++widths[reader.cells().size()];
+      if (std::pair(count, reader.cells().size()) > std::pair(agreeing, width))
+        std::tie(agreeing, width) = std::pair(count, reader.cells().size());
     }
   }
 
@@ -67,7 +67,7 @@ struct Sample {
   size_t agreeing = 0;
 };
 
-bool IsValue(const std::string& cell) { return Classify(cell).IsValue(); }
+bool IsValue(std::string_view cell) { return Classify(cell).IsValue(); }
 
 bool IsPosition(const std::string& name) {
   return !name.empty() && std::ranges::all_of(name, absl::ascii_isdigit);
@@ -165,8 +165,9 @@ absl::Status CheckNoTotal(const Delimited& source) {
   RecordReader reader(source);
   if (size_t offset = start; reader.Read(offset) || std::ranges::none_of(reader.cells(), IsValue))
     return absl::OkStatus();
-  const auto label = std::ranges::find_if_not(reader.cells(), &std::string::empty);
-  if (std::ranges::count(kLabels, absl::AsciiStrToLower(absl::StripSuffix(*label, ":"))) == 0)
+  const auto label = std::ranges::find_if_not(reader.cells(), &std::string_view::empty);
+  if (std::ranges::count(kLabels,
+                         absl::AsciiStrToLower(absl::StripSuffix(std::string(*label), ":"))) == 0)
     return absl::OkStatus();
   return Flaw{start, Text(", ", Quote(reader.raw()),
                           ", looks like a total; leave it out with --footer 1, or keep it with "

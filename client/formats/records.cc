@@ -2,9 +2,21 @@
 
 #include <algorithm>
 
-#include "absl/strings/ascii.h"
-
 namespace riffle::formats {
+namespace {
+
+std::string_view WithoutLineBreak(std::string_view line) {
+  while (line.ends_with('\n') || line.ends_with('\r')) line.remove_suffix(1);
+  return line;
+}
+
+std::string_view WithoutBlanks(std::string_view cell) {
+  while (cell.starts_with(' ') || cell.starts_with('\t')) cell.remove_prefix(1);
+  while (cell.ends_with(' ') || cell.ends_with('\t')) cell.remove_suffix(1);
+  return cell;
+}
+
+}  // namespace
 
 int64_t Delimited::LineAt(size_t offset) const {
   return 1 + std::ranges::count(text.substr(0, offset), line_break);
@@ -15,8 +27,7 @@ size_t Delimited::LineEnd(size_t offset) const {
   return found == std::string_view::npos ? text.size() : found + 1;
 }
 
-RecordReader::RecordReader(const Delimited& source, std::vector<bool> wanted)
-    : source_(source), wanted_(std::move(wanted)), cells_(wanted_.size()) {
+RecordReader::RecordReader(const Delimited& source) : source_(source) {
   // Not strict, since a quote inside a plain cell, as in 5" disk, can mean only itself.
   csv_init(&parser_, CSV_REPALL_NL);
   csv_set_delim(&parser_, source.delimiter);
@@ -25,14 +36,10 @@ RecordReader::RecordReader(const Delimited& source, std::vector<bool> wanted)
 
 void RecordReader::OnCell(void* text, size_t size, void* self) {
   RecordReader& reader = *static_cast<RecordReader*>(self);
-  const size_t place = reader.size_++;
+  const size_t place = reader.cells_.size();
   reader.has_stray_break_ |= reader.has_ended_;
-  reader.is_empty_ &= size == 0;
-  if (place < reader.wanted_.size() && !reader.wanted_[place]) return;
-  if (place == reader.cells_.size()) reader.cells_.emplace_back();
-  std::string& cell = reader.cells_[place];
-  cell.clear();
-  cell.append(static_cast<const char*>(text), size);
+  if (place == reader.unquoted_.size()) reader.unquoted_.emplace_back();
+  reader.cells_.emplace_back(reader.unquoted_[place].assign(static_cast<const char*>(text), size));
 }
 
 void RecordReader::OnEnd(int /*byte*/, void* self) {
@@ -40,9 +47,28 @@ void RecordReader::OnEnd(int /*byte*/, void* self) {
 }
 
 std::optional<Flaw> RecordReader::Read(size_t& offset) {
+  cells_.clear();
+  const size_t end = source_.LineEnd(offset);
+  raw_ = WithoutLineBreak(source_.text.substr(offset, end - offset));
+  if (end - offset > Delimited::kMaxRecordBytes || raw_.find('"') != std::string_view::npos ||
+      raw_.find(source_.line_break == '\n' ? '\r' : '\n') != std::string_view::npos)
+    return Unquote(offset);
+  SplitInPlace();
+  offset = end;
+  return std::nullopt;
+}
+
+void RecordReader::SplitInPlace() {
+  for (std::string_view rest = raw_;;) {
+    const size_t end = rest.find(source_.delimiter);
+    cells_.push_back(WithoutBlanks(rest.substr(0, end)));
+    if (end == std::string_view::npos) return;
+    rest.remove_prefix(end + 1);
+  }
+}
+
+std::optional<Flaw> RecordReader::Unquote(size_t& offset) {
   const size_t start = offset;
-  size_ = 0;
-  is_empty_ = true;
   has_ended_ = false;
   int lines = 0;
   for (; !has_ended_ && offset < source_.text.size(); ++lines) {
@@ -54,8 +80,7 @@ std::optional<Flaw> RecordReader::Read(size_t& offset) {
     offset = end;
   }
   if (!has_ended_) csv_parse(&parser_, "\n", 1, OnCell, OnEnd, this);
-  raw_ = source_.text.substr(start, offset - start);
-  while (raw_.ends_with('\n') || raw_.ends_with('\r')) raw_.remove_suffix(1);
+  raw_ = WithoutLineBreak(source_.text.substr(start, offset - start));
   // A stray quote could otherwise swallow the rows up to the next one.
   if (!has_ended_ || (lines > 1 && !HasStrictQuotes()))
     return Flaw{start,

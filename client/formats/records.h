@@ -1,11 +1,13 @@
-// The records of delimited text, by libcsv, with where each lies in the text.
+// The records of delimited text, with where each lies in the text. libcsv reads those with quotes.
 
 #ifndef RIFFLE_CLIENT_FORMATS_RECORDS_H_
 #define RIFFLE_CLIENT_FORMATS_RECORDS_H_
 
 #include <csv.h>
 
+#include <algorithm>
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <span>
 #include <string>
@@ -43,8 +45,7 @@ struct Flaw {
 
 class RecordReader {
  public:
-  // With `wanted`, only the cells at its true places are kept.
-  explicit RecordReader(const Delimited& source, std::vector<bool> wanted = {});
+  explicit RecordReader(const Delimited& source);
   RecordReader(const RecordReader&) = delete;
   RecordReader& operator=(const RecordReader&) = delete;
   ~RecordReader() { csv_free(&parser_); }
@@ -55,23 +56,22 @@ class RecordReader {
   // Without its line break.
   std::string_view raw() const { return raw_; }
   // Whether it has nothing but delimiters and blanks.
-  bool is_empty() const { return is_empty_; }
-  size_t size() const { return size_; }
-  // Unquoted, and without the blanks around them.
-  std::span<const std::string> cells() const { return std::span(cells_).first(size_); }
+  bool is_empty() const { return std::ranges::all_of(cells_, &std::string_view::empty); }
+  // Unquoted, and without the blanks around them. They last until the next `Read`.
+  std::span<const std::string_view> cells() const { return cells_; }
 
  private:
   static void OnCell(void* text, size_t size, void* self);
   static void OnEnd(int byte, void* self);
+  void SplitInPlace();
+  std::optional<Flaw> Unquote(size_t& offset);
   bool HasStrictQuotes() const;
 
   Delimited source_;
-  std::vector<bool> wanted_;
   csv_parser parser_{};
   std::string_view raw_;
-  std::vector<std::string> cells_;
-  size_t size_ = 0;
-  bool is_empty_ = true;
+  std::vector<std::string_view> cells_;
+  std::deque<std::string> unquoted_;  // Growing moves none of them.
   bool has_ended_ = false;
   bool has_stray_break_ = false;
 };

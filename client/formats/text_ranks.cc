@@ -1,6 +1,7 @@
 #include "client/formats/text_ranks.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <numeric>
 
@@ -21,28 +22,59 @@ struct Entry {
 };
 
 constexpr size_t kKeyBytes = 7;
+constexpr size_t kAhead = 16;
 
 uint64_t KeyAt(std::string_view text, size_t depth) {
   const size_t left = text.size() - depth;
   uint64_t bytes = 0;
-  std::memcpy(&bytes, text.data() + depth, std::min(left, kKeyBytes));
-  return __builtin_bswap64(bytes) | std::min(left, kKeyBytes + 1);
+  std::memcpy(&bytes, text.data() + depth, sizeof bytes);
+  const uint64_t kept = ~(UINT64_MAX >> 8 * std::min(left, kKeyBytes));
+  return (__builtin_bswap64(bytes) & kept) | std::min(left, kKeyBytes + 1);
+}
+
+// A radix sort, from the highest bits that vary. `spare` is as long.
+void SortByKey(std::span<Entry> run, std::span<Entry> spare) {
+  constexpr size_t kFew = 24;
+  constexpr int kMostBits = 12;
+  if (run.size() <= kFew) {
+    std::ranges::sort(run, {}, &Entry::key);
+    return;
+  }
+  uint64_t varying = 0;
+  for (const Entry& entry : run) varying |= entry.key ^ run[0].key;
+  if (varying == 0) return;
+  const int bits = std::min<int>(std::bit_width(run.size()), kMostBits);
+  const int shift = std::max<int>(std::bit_width(varying), bits) - bits;
+  std::vector<uint32_t> ends(size_t{1} << bits);
+  const auto end_of = [&](const Entry& entry) -> uint32_t& {
+    return ends[entry.key >> shift & (ends.size() - 1)];
+  };
+  for (const Entry& entry : run) ++end_of(entry);
+  std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), uint32_t{0});
+  for (const Entry& entry : run) spare[end_of(entry)++] = entry;
+  std::ranges::copy(spare.first(run.size()), run.begin());
+  for (uint32_t begin = 0; const uint32_t end : ends) {
+    if (end - begin > 1) SortByKey(run.subspan(begin, end - begin), spare);
+    begin = end;
+  }
 }
 
 // Sorts by keys, and then each run of ties by its next bytes. It leaves a key of 1 where the text
 // is not that of the entry before, and 0 where it is.
 void SortTexts(std::span<const TextChunk> chunks, std::span<Entry> all, size_t shared_bytes) {
-  constexpr size_t kAhead = 8;
   const auto text_of = [&](const Entry& entry) { return chunks[entry.chunk][entry.number]; };
   std::vector<std::pair<std::span<Entry>, size_t>> runs = {{all, shared_bytes}};
+  std::vector<Entry> spare(all.size());
   while (!runs.empty()) {
     const auto [run, depth] = runs.back();
     runs.pop_back();
     for (size_t i = 0; i < run.size(); ++i) {
+      if (i + 2 * kAhead < run.size())
+        chunks[run[i + 2 * kAhead].chunk].PrefetchBounds(run[i + 2 * kAhead].number);
       if (i + kAhead < run.size()) __builtin_prefetch(text_of(run[i + kAhead]).data() + depth);
       run[i].key = KeyAt(text_of(run[i]), depth);
     }
-    std::ranges::sort(run, {}, &Entry::key);
+    SortByKey(run, spare);
     for (size_t begin = 0, end = 0; begin < run.size(); begin = end) {
       const uint64_t key = run[begin].key;
       for (; end < run.size() && run[end].key == key; ++end) run[end].key = end == begin ? 1 : 0;
@@ -77,19 +109,32 @@ class Ranker {
 
  private:
   void Deal(size_t c) {
-    ranks_[c].resize(chunks_[c].texts());
-    parts_[c].resize(chunks_[c].texts());
-    for (uint32_t i = 0; i < parts_[c].size(); ++i) {
-      parts_[c][i] = static_cast<char>(std::ranges::lower_bound(splitters_, chunks_[c][i]) -
-                                       splitters_.begin());
+    const TextChunk& chunk = chunks_[c];
+    ranks_[c].resize(chunk.texts());
+    parts_[c].resize(chunk.texts());
+    if (splitters_.empty()) return;
+    const std::string_view shared = splitters_[0].substr(0, SharedBytes(0, splitters_.size() - 1));
+    std::vector<uint64_t> keys(std::bit_ceil(splitters_.size() + 1), UINT64_MAX);
+    for (size_t i = 0; i < splitters_.size(); ++i) keys[i] = KeyAt(splitters_[i], shared.size());
+    for (uint32_t i = 0; i < chunk.texts(); ++i) {
+      // Keys settle most texts' parts, with no branch.
+      size_t part = 0;
+      bool is_settled = false;
+      if (chunk[i].starts_with(shared)) {
+        const uint64_t key = KeyAt(chunk[i], shared.size());
+        for (size_t half = keys.size() / 2; half > 0; half /= 2)
+          part += half & -size_t{keys[part + half - 1] < key};
+        is_settled = keys[part] != key;
+      }
+      if (!is_settled) part = std::ranges::lower_bound(splitters_, chunk[i]) - splitters_.begin();
+      parts_[c][i] = static_cast<char>(part);
     }
   }
 
-  // Whatever lies between two texts starts as they both do.
-  size_t SharedBytes(size_t part) const {
-    if (part == 0 || part == splitters_.size()) return 0;
-    return std::ranges::mismatch(splitters_[part], splitters_[part - 1]).in1 -
-           splitters_[part].begin();
+  // Whatever lies between two splitters starts as they both do.
+  size_t SharedBytes(size_t first, size_t last) const {
+    return std::ranges::mismatch(splitters_[first], splitters_[last]).in1 -
+           splitters_[first].begin();
   }
 
   // Returns how many of its texts differ.
@@ -99,9 +144,16 @@ class Ranker {
       for (size_t i = 0; (i = parts_[c].find(static_cast<char>(part), i)) != std::string::npos; ++i)
         entries.push_back({0, c, static_cast<uint32_t>(i)});
     }
-    SortTexts(chunks_, entries, SharedBytes(part));
+    const bool is_outermost = part == 0 || part == splitters_.size();
+    SortTexts(chunks_, entries, is_outermost ? 0 : SharedBytes(part - 1, part));
     uint32_t count = 0;
-    for (const Entry& entry : entries) ranks_[entry.chunk][entry.number] = (count += entry.key) - 1;
+    const auto rank_at = [&](size_t i) -> uint32_t& {
+      return ranks_[entries[i].chunk][entries[i].number];
+    };
+    for (size_t i = 0; i < entries.size(); ++i) {
+      if (i + kAhead < entries.size()) __builtin_prefetch(&rank_at(i + kAhead));
+      rank_at(i) = (count += entries[i].key) - 1;
+    }
     return count;
   }
 
@@ -134,11 +186,12 @@ uint32_t TextChunk::Add(std::string_view text) {
 void TextChunk::Seal() {
   numbers_ = decltype(numbers_)();
   looked_up_.shrink_to_fit();
+  bytes_.append(sizeof(uint64_t), 0);  // So that a word can be read anywhere in a text.
   bytes_.shrink_to_fit();
   ends_.shrink_to_fit();
 }
 
-absl::StatusOr<Tensor> RankTexts(std::span<const TextChunk> chunks) {
+absl::StatusOr<Tensor> RankTexts(std::vector<TextChunk> chunks) {
   std::vector<int64_t> row_starts = {0};
   int64_t texts = 0;
   for (const TextChunk& chunk : chunks) {
@@ -148,6 +201,7 @@ absl::StatusOr<Tensor> RankTexts(std::span<const TextChunk> chunks) {
   if (texts > UINT32_MAX)
     return Invalid("a column has too many different texts; the limit is 2^32");
   const Ranker ranker(chunks, texts);
+  for (TextChunk& chunk : chunks) chunk.ForgetTexts();
   const uint32_t count = ranker.distinct();
   const TensorType type{count <= 1 << 8    ? Dtype::kUint8
                         : count <= 1 << 16 ? Dtype::kUint16

@@ -21,14 +21,18 @@ class TextChunk {
   // Returns the text's number in this chunk; a new one gets the next.
   uint32_t Add(std::string_view text);
 
-  // Frees what only `Add` needs.
+  // After the last `Add`, and before ranking.
   void Seal();
+
+  // Keeps only their numbers.
+  void ForgetTexts() { std::string().swap(bytes_); }
 
   uint32_t texts() const { return static_cast<uint32_t>(ends_.size()); }
   std::string_view operator[](uint32_t number) const {
     const size_t begin = number == 0 ? 0 : ends_[number - 1];
     return {bytes_.data() + begin, ends_[number] - begin};
   }
+  void PrefetchBounds(uint32_t number) const { __builtin_prefetch(&ends_[number]); }
 
   size_t rows() const { return rows_; }
   uint32_t NumberAt(size_t row) const {
@@ -44,7 +48,7 @@ class TextChunk {
 };
 
 // For every row of the chunks in turn, in the narrowest unsigned dtype.
-absl::StatusOr<Tensor> RankTexts(std::span<const TextChunk> chunks);
+absl::StatusOr<Tensor> RankTexts(std::vector<TextChunk> chunks);
 
 }  // namespace riffle::formats
 

@@ -27,7 +27,7 @@ struct Field {
 // One column of one chunk.
 class Cells {
  public:
-  void Add(const Field& field, const std::string& text, size_t offset, const ReadOptions& options) {
+  void Add(const Field& field, std::string_view text, size_t offset, const ReadOptions& options) {
     const ColumnType type = field.request.type;
     const bool is_missing = (type == ColumnType::kText ? text.empty() : IsMissing(text)) ||
                             std::ranges::count(options.missing, text) > 0;
@@ -71,12 +71,11 @@ struct Chunk {
 // The rows that start from `begin` up to `limit`.
 Chunk ParseChunk(const Dialect& dialect, std::span<const Field> fields, const ReadOptions& options,
                  size_t begin, size_t limit) {
-  std::vector<bool> wanted(dialect.columns.size());
-  for (const Field& field : fields) wanted[field.request.place] = true;
-  RecordReader reader(dialect.source, wanted);
+  const size_t width = dialect.columns.size();
+  RecordReader reader(dialect.source);
   Chunk chunk{begin, begin, {}, std::vector<Cells>(fields.size())};
   // Pages that are never touched cost nothing, while growing would touch them all twice.
-  const size_t most_rows = (limit - std::min(begin, limit)) / std::max(wanted.size(), size_t{8});
+  const size_t most_rows = (limit - std::min(begin, limit)) / std::max(width, size_t{8});
   chunk.spans.reserve(most_rows);
   for (size_t i = 0; i < fields.size(); ++i) {
     if (fields[i].reading != Reading::kText) chunk.columns[i].bits.reserve(most_rows);
@@ -86,8 +85,8 @@ Chunk ParseChunk(const Dialect& dialect, std::span<const Field> fields, const Re
     chunk.flaw = reader.Read(chunk.end);
     if (chunk.flaw) break;
     if (reader.is_empty()) continue;
-    if (reader.size() != wanted.size()) {
-      chunk.flaw = WrongWidth(offset, reader.size(), wanted.size());
+    if (reader.cells().size() != width) {
+      chunk.flaw = WrongWidth(offset, reader.cells().size(), width);
       break;
     }
     chunk.spans.push_back(offset << TextTable::kLengthBits | reader.raw().size());
@@ -175,7 +174,7 @@ absl::StatusOr<Column> JoinColumn(std::span<Chunk> chunks, size_t column, Readin
   if (!missing->empty())
     joined.missing = Tensor({Dtype::kBool, {rows}}, std::as_bytes(std::span(*missing)), missing);
   ASSIGN_OR_RETURN(joined.values, reading == Reading::kText
-                                      ? RankTexts(texts)
+                                      ? RankTexts(std::move(texts))
                                       : JoinNumbers(chunks, column, reading, rows));
   return joined;
 }

@@ -78,7 +78,7 @@ absl::StatusOr<Tensor> RankText(int64_t rows,
       chunks[c].Add(text_at(row));
     chunks[c].Seal();
   });
-  return formats::RankTexts(chunks);
+  return formats::RankTexts(std::move(chunks));
 }
 
 absl::Status CheckColumn(const Column& column, int64_t rows) {

@@ -72,6 +72,22 @@ def test_files_as_people_save_them(text):
     assert column(output, "product") == BY_REGION_AND_REVENUE
 
 
+@pytest.mark.parametrize("delimiter", ",\t")
+@pytest.mark.parametrize("line_break", ["\n", "\r\n", "\r"])
+def test_a_quote_in_a_row_changes_none_of_its_other_cells(delimiter, line_break):
+    generator = random.Random(2)
+    letters = "ab'\\ \té".replace(delimiter, "")
+    cells = ["".join(generator.choices(letters, k=generator.randrange(5))) for _ in range(900)]
+
+    def read(last):
+        rows = [["a", "b", "c"], *([*cells[i : i + 2], last] for i in range(0, len(cells), 2))]
+        text = "".join(delimiter.join(row) + line_break for row in rows)
+        return json.loads(on(text, "sort --by c --format json"))
+
+    assert read("x") == read('"x"')
+    assert [row["b"] for row in read("x")] == [cell.strip(" \t") for cell in cells[1::2]]
+
+
 @pytest.mark.parametrize("rest", ['"open\n3,4\n', "lost"])
 def test_text_after_a_stray_line_break_is_not_dropped(rest):
     assert "line 3 has a line break" in on(f"a,b\n1,2\n2,3\r{rest}", "sort --by a", status=2)
@@ -243,6 +259,17 @@ def test_a_large_file_with_quoted_lines_and_a_late_surprise(names):
         capture_output=True,
     )
     assert (piped.returncode, piped.stdout, piped.stderr) == (0, b"name,n,note\n", b"")
+
+
+def test_many_distinct_texts_sort_by_their_bytes():
+    generator = random.Random(3)
+    starts = ["a", "site/", "site/pages/long", "site/pages/longer", "é"]
+    texts = [
+        start + "".join(generator.choices("xyz_é", k=generator.randrange(14)))
+        for start in generator.choices(starts, [1, 30, 30, 30, 1], k=400_000)
+    ]
+    output = on("\n".join(["name", *texts]), "sort --by name")
+    assert output.split() == ["name", *sorted(texts, key=str.encode)]
 
 
 def test_every_format_of_many_rows():
