@@ -14,7 +14,7 @@
 namespace riffle::engine::cpu {
 namespace {
 
-constexpr int64_t kTile = 1024;
+constexpr int64_t kTile = 512;
 
 // With room for a code on either side.
 template <class T>
@@ -136,8 +136,12 @@ void Map(const Mapping& mapping, int64_t grain) {
         operands[i] = i < mapping.operand_count
                           ? Decode(mapping.operands[i], begin, length, numbers[i].data())
                           : operands[0];
-      Compute(mapping.mode, operands, length, numbers[3].data());
-      Encode(result, mapping.rounds_away, numbers[3].data(), begin, length);
+      const float* results = operands[0];
+      if (mapping.mode != mode_identity) {
+        Compute(mapping.mode, operands, length, numbers[3].data());
+        results = numbers[3].data();
+      }
+      Encode(result, mapping.rounds_away, results, begin, length);
     }
   });
   const int64_t packed = CeilDiv(result.count * result.type.bits, 8);
