@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 
 file(STRINGS VERSION riffle_version)
 project(riffle VERSION ${riffle_version} LANGUAGES C CXX)

@@ -52,7 +52,7 @@ std::vector<std::string> Leases::TakeDropped() {
 
 void Leases::ReturnDropped(const std::vector<std::string>& handles) {
   const absl::MutexLock lock(&mutex_);
-  dropped_.insert(dropped_.end(), handles.begin(), handles.end());
+  dropped_.append_range(handles);
 }
 
 std::vector<std::string> Leases::Due() {

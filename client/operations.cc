@@ -1,6 +1,7 @@
 // Each operation as a step of a plan.
 
 #include <array>
+#include <utility>
 
 #include "riffle/plan.h"
 
@@ -54,7 +55,7 @@ Value AddQuantile(Plan& plan, const Operand& x, std::vector<double> q, bool scal
        {"q", std::move(q)},
        {"scalar_q", scalar_q},
        Along(options.axis, options.offsets),
-       {"method", std::string(kQuantileMethodNames.at(static_cast<int>(options.method)))},
+       {"method", std::string(kQuantileMethodNames.at(std::to_underlying(options.method)))},
        {"skip_nans", options.skip_nans},
        IfGiven("weights", options.weights)});
 }

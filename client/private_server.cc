@@ -65,7 +65,7 @@ absl::Status PrivateServer::Spawn(const StartOptions& options, int output, int l
   std::vector<std::string> words = {ServerPath(options), "--listen=" + address(),
                                     "--device=" + options.device, Text("--parent=", owner_),
                                     "--log-level=error"};
-  words.insert(words.end(), options.arguments.begin(), options.arguments.end());
+  words.append_range(options.arguments);
   std::vector<char*> argv;
   argv.reserve(words.size() + 1);
   for (std::string& word : words) argv.push_back(word.data());

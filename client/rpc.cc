@@ -18,7 +18,7 @@ gpr_timespec In(Clock::duration wait) {
 bool WasCutShort(const grpc::Status& status) {
   return status.error_code() == grpc::StatusCode::UNKNOWN ||
          (status.error_code() == grpc::StatusCode::INTERNAL &&
-          status.error_message().find("RST_STREAM") != std::string::npos);
+          status.error_message().contains("RST_STREAM"));
 }
 
 }  // namespace

@@ -1,6 +1,10 @@
 # Languages, flags and build tools for every target.
 
-set(CMAKE_CXX_STANDARD 20)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "Riffle needs GCC 16, but ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}")
+endif()
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
@@ -13,8 +17,20 @@ endif()
 # Hot loops are vectorised by hand, so -O3 would only lengthen the build.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
+# So that programs, wheels and packages run on systems whose own C++ library is older.
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  add_link_options($<$<LINK_LANGUAGE:CXX>:-static-libstdc++>)
+endif()
+
 set(found_nvcc OFF)
 if(RIFFLE_SERVER)
+  # CUDA 13.0 takes neither GCC 16 nor C++23, so .cu files and the headers that they read are C++20.
+  if(NOT DEFINED ENV{CUDAHOSTCXX})
+    find_program(RIFFLE_OLDER_GCC NAMES g++-15 g++-14 g++-13 g++-12)
+    if(RIFFLE_OLDER_GCC AND NOT CMAKE_CUDA_HOST_COMPILER)
+      set(CMAKE_CUDA_HOST_COMPILER ${RIFFLE_OLDER_GCC})
+    endif()
+  endif()
   include(CheckLanguage)
   check_language(CUDA)
   if(CMAKE_CUDA_COMPILER)
@@ -28,8 +44,8 @@ if(RIFFLE_CUDA)
   set(CMAKE_CUDA_STANDARD 20)
   set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
   enable_language(CUDA)
-  # Debian 12's CMake is one patch release short of knowing this flag.
-  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  # Or the older compiler's C++ library would be linked.
+  list(FILTER CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES EXCLUDE REGEX "/gcc/")
 endif()
 
 find_program(CCACHE ccache)
@@ -40,9 +56,10 @@ if(CCACHE)
 endif()
 
 # What each of Riffle's own targets links to. Without contraction, the CPU and the GPU round alike.
+# Debian's Abseil includes <ciso646>, which is a #warning.
 add_library(riffle_flags INTERFACE)
 target_include_directories(riffle_flags INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(riffle_flags INTERFACE RIFFLE_VERSION="${PROJECT_VERSION}")
 target_compile_options(riffle_flags INTERFACE
-  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>;-ffp-contract=off>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-cpp;-Wno-missing-field-initializers;$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>;-ffp-contract=off>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--expt-relaxed-constexpr>")

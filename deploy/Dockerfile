@@ -13,7 +13,8 @@ COPY . /src
 RUN /src/deploy/build.sh
 
 FROM tools AS build-gpu
-RUN micromamba install -y -p /opt/tools -c conda-forge cuda-nvcc=13.0 cuda-cudart-static=13.0
+# Apart, since nvcc needs an older GCC.
+RUN micromamba create -y -p /opt/cuda -c conda-forge cuda-nvcc=13.0 cuda-cudart-static=13.0
 COPY . /src
 # Machine code for Turing to Blackwell, and PTX for whatever comes later.
 ARG ARCHITECTURES="75-real;80-real;90-real;100-real;120"

@@ -4,8 +4,11 @@
 # usage: build.sh [CUDA_ARCHITECTURES]
 set -euo pipefail
 
+if (($#)); then
+  export CUDACXX=/opt/cuda/bin/nvcc CUDAHOSTCXX=/opt/cuda/bin/x86_64-conda-linux-gnu-g++
+fi
 micromamba run -p /opt/tools cmake -S "$(dirname "$0")/.." -B /tmp/build -G Ninja \
-  -DCMAKE_PREFIX_PATH=/opt/tools -DCMAKE_CXX_SCAN_FOR_MODULES=OFF \
+  -DCMAKE_PREFIX_PATH=/opt/tools \
   -DRIFFLE_CUDA="${1:+ON}" -DCMAKE_CUDA_ARCHITECTURES="${1:-}"
 micromamba run -p /opt/tools cmake --build /tmp/build --parallel "$(nproc)"
 

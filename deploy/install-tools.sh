@@ -4,7 +4,7 @@ set -euo pipefail
 
 apt-get update -qq
 apt-get install -qq -y --no-install-recommends ca-certificates libcsv-dev librandom123-dev patchelf
-micromamba create -q -y -p /opt/tools -c conda-forge 'libgrpc>=1.80' cli11 cmake gxx_linux-64=14 \
+micromamba create -q -y -p /opt/tools -c conda-forge 'libgrpc>=1.83' cli11 'cmake>=4.4' gxx_linux-64=16 \
   libhwy ninja nlohmann_json openssl pkg-config prometheus-cpp spdlog tbb-devel zlib
 
 # conda-forge lacks these two, and its compiler does not look in /usr.

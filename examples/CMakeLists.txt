@@ -1,5 +1,5 @@
 # A project of its own, for an installed Riffle.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(topk LANGUAGES C CXX)
 
 find_package(riffle REQUIRED)

@@ -3,6 +3,7 @@ add_library(riffle_base STATIC
   address.cc coverage.cc dtype.cc elements.cc host_memory.cc posix.cc quantized_layout.cc
   segment_socket.cc tensor_type.cc text.cc thread_pool.cc)
 target_include_directories(riffle_base PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+# The public headers ask for no more, so that CUDA code can include them.
 target_compile_features(riffle_base PUBLIC cxx_std_20)
 target_link_libraries(riffle_base PUBLIC
   $<BUILD_INTERFACE:riffle_flags> absl::cleanup absl::flat_hash_map absl::statusor absl::str_format

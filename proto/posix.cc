@@ -43,7 +43,7 @@ absl::StatusOr<std::string> ReadSmallFile(const std::string& path) {
 
 absl::StatusOr<std::string> ReadPem(const std::string& path, std::string_view kind) {
   ASSIGN_OR_RETURN(std::string contents, ReadSmallFile(path));
-  if (contents.find(Text(kind, "-----")) == std::string::npos)
+  if (!contents.contains(Text(kind, "-----")))
     return Invalid(Quote(path), " holds no ", kind, " in PEM form");
   return contents;
 }

@@ -53,7 +53,7 @@ absl::Status CheckQuantization(const TensorType& type) {
     if (!IsFourBit(type.dtype)) return absl::OkStatus();
     return Invalid("dtype ", NameOf(type.dtype), " is only for the codes of a quantized tensor");
   }
-  if (std::ranges::count(kCodeDtypes, type.dtype) == 0) return NoCodeDtype(NameOf(type.dtype));
+  if (!std::ranges::contains(kCodeDtypes, type.dtype)) return NoCodeDtype(NameOf(type.dtype));
   const auto& [axis, block_size] = *type.quantization;
   if (axis && (*axis < 0 || *axis >= type.rank()))
     return Invalid("axis is ", *axis, ", but the shape is ", ToString(type.shape));

@@ -29,7 +29,7 @@ includes=(-std=c++20 -I . -I proto/include)
 files '*.cc' ':!engine/cuda' | tidy -p build --extra-arg=-Wno-ignored-optimization-argument
 files engine/cuda/absent.cc | tidy -- "${includes[@]}"
 if grep -qx 'RIFFLE_CUDA:BOOL=ON' build/CMakeCache.txt; then
-  toolkit=$(sed -n 's|^CMAKE_CUDA_COMPILER:.*=\(.*\)/bin/nvcc$|\1|p' build/CMakeCache.txt)
+  toolkit=$(sed -n 's|^set(CMAKE_CUDA_COMPILER_TOOLKIT_ROOT "\(.*\)")$|\1|p' build/CMakeFiles/*/CMakeCUDACompiler.cmake)
   files 'engine/cuda/*.cc' ':!engine/cuda/absent.cc' | tidy -p build
   files '*.cu' | tidy -- "${includes[@]}" -include scripts/clang_cuda.h -x cuda --cuda-path="$toolkit" --cuda-host-only \
     -nocudalib -Wno-unknown-cuda-version -isystem "$toolkit/include/cccl"

@@ -61,12 +61,41 @@ unpack_programs() {
   done
 }
 
+is_at_least() { printf '%s\n' "$1" "$2" | sort --version-sort --check=quiet; }
+
+has_toolchain() {
+  is_at_least 16 "$("${CXX:-c++}" -dumpversion 2>/dev/null)" &&
+    is_at_least 4.4 "$(cmake --version 2>/dev/null | awk '{ print $3; exit }')"
+}
+
+# Where the system's are older, conda-forge's, pointed at the system's headers and libraries.
+install_toolchain() {
+  local folder=$root/build/tools/toolchain program
+  PATH="$folder/bin:$PATH"
+  has_toolchain && return
+  if [[ -n ${CXX:-} ]] || ! command -v micromamba >/dev/null; then
+    say "GCC 16 and CMake 4.4 are needed; install them, or unset \$CXX and install micromamba, which fetches them"
+    return 1
+  fi
+  say "installing GCC 16 and CMake 4.4 from conda-forge"
+  micromamba create -q -y -p "$folder/conda" -c conda-forge gxx_impl_linux-64=16 cmake=4.4 >&2
+  mkdir -p "$folder/bin"
+  ln -sf "$folder"/conda/bin/{cmake,cpack,ctest} "$folder/bin"
+  for program in cc c++; do
+    printf '#!/bin/sh\nexec "%s" --sysroot=/ -idirafter /usr/include/x86_64-linux-gnu -B/usr/lib/x86_64-linux-gnu "$@"\n' \
+      "$folder/conda/bin/x86_64-conda-linux-gnu-$program" >"$folder/bin/$program"
+    chmod +x "$folder/bin/$program"
+  done
+  hash -r
+}
+
 set_up() {
-  install_packages ca-certificates ccache cmake g++ ninja-build pkg-config \
+  install_packages ca-certificates ccache g++ ninja-build pkg-config \
     libabsl-dev libc-ares-dev libcli11-dev libcsv-dev libgrpc++-dev libhwy-dev libprotobuf-dev \
     libre2-dev librandom123-dev libspdlog-dev libssl-dev libtbb-dev nlohmann-json3-dev \
     protobuf-compiler protobuf-compiler-grpc zlib1g-dev libgmock-dev libgtest-dev \
     librapidcheck-dev prometheus-cpp-dev python3-dev python3-venv
+  install_toolchain
   install_python_packages
   # The toolkit's usual place is often not on the PATH.
   PATH="$PATH:/usr/local/cuda/bin"

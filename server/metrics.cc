@@ -6,6 +6,7 @@
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
 
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_replace.h"
@@ -107,7 +108,7 @@ void Metrics::CountCall(Method method, absl::StatusCode code) {
 }
 
 void Metrics::TimePhase(Phase phase, double milliseconds) {
-  if (series_) series_->phases[static_cast<int>(phase)]->Observe(milliseconds / 1000);
+  if (series_) series_->phases[std::to_underlying(phase)]->Observe(milliseconds / 1000);
 }
 
 void Metrics::CountInput(int64_t bytes) {

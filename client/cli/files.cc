@@ -90,7 +90,7 @@ absl::StatusOr<PendingFiles::Sink> PendingFiles::Open(const std::string& path) {
   std::error_code error;
   const std::filesystem::path target =
       std::filesystem::weakly_canonical(std::filesystem::absolute(path), error);
-  if (std::ranges::count(files_, target.string(), &File::path) > 0) {
+  if (std::ranges::contains(files_, target.string(), &File::path)) {
     return Invalid("two outputs would both be written to ", Quote(path));
   }
   struct stat old{};

@@ -171,7 +171,7 @@ Flags Parser::AddCommand(const std::string& name, const std::string& help,
                          const std::string& example, Runner run) {
   CLI::App* command = app_->add_subcommand(name, help);
   // Python's name for it works too.
-  if (absl::StrContains(name, '-')) command->alias(absl::StrReplaceAll(name, {{"-", "_"}}));
+  if (name.contains('-')) command->alias(absl::StrReplaceAll(name, {{"-", "_"}}));
   command->footer("Example: riffle " + name + " " + example);
   command->callback([this, command, run = std::move(run)] {
     chosen_ = run;

@@ -134,7 +134,7 @@ absl::StatusOr<Tensor> TableInput::Numbers() const {
 bool IsBareNumbers(const OwnedBytes& file, const TextFlags& flags) {
   const absl::StatusOr<Dialect> dialect = Dialect::Of(TextOf(file), flags.dialect, {});
   if (!dialect.ok() || dialect->header || dialect->columns.size() != 1 ||
-      std::ranges::count(flags.types, "text") + std::ranges::count(flags.types, "1:text") > 0)
+      std::ranges::contains(flags.types, "text") || std::ranges::contains(flags.types, "1:text"))
     return false;
   return !formats::NumericColumns(*dialect, {flags.missing}).empty();
 }

@@ -28,7 +28,7 @@ class Cells {
         rows_{output.rows.bytes().data(), ElementType(output.rows.dtype())},
         reader_(table_.dialect().source),
         places_(output.kept.value_or(std::vector<size_t>(table_.dialect().columns.size()))) {
-    if (!output.kept) std::iota(places_.begin(), places_.end(), 0);
+    if (!output.kept) std::ranges::iota(places_, 0);
   }
 
   size_t size() const { return places_.size() + output_.computed.size(); }

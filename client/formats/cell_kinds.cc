@@ -29,7 +29,7 @@ class Scanner {
 
   // Any one of the characters.
   bool Take(std::string_view characters) {
-    const bool found = !rest_.empty() && characters.find(rest_[0]) != std::string_view::npos;
+    const bool found = !rest_.empty() && characters.contains(rest_[0]);
     rest_.remove_prefix(found ? 1 : 0);
     return found;
   }
@@ -73,7 +73,7 @@ std::optional<double> ParseWithMark(std::string_view text, char mark) {
       plain += group;
     }
   }
-  if (scanner.rest().find(other) != std::string_view::npos) return std::nullopt;
+  if (scanner.rest().contains(other)) return std::nullopt;
   if (scanner.Take({&mark, 1})) plain += '.';
   return ParseFloat(plain.append(scanner.rest()));
 }
@@ -109,7 +109,7 @@ std::optional<Cell> NumberCell(std::string_view text) {
       digits >= 1 && digits <= 3 && text.size() >= digits + 4 && text[0] != '0';
   std::optional<double> point = ParseFloat(text);
   if (point && (!may_be_grouped || text.size() != digits + 4)) {
-    const bool is_marked = text.find('.') != std::string_view::npos;
+    const bool is_marked = text.contains('.');
     return Cell{is_marked ? Cell::kPoint : Cell::kUnmarked, 0, sign * *point, sign * *point};
   }
   if (text[digits] != '.' && text[digits] != ',' && !point) return std::nullopt;
@@ -250,7 +250,7 @@ bool IsMissing(std::string_view text) {
   constexpr std::array<std::string_view, 10> kSpellings = {"NA",   "N/A",  "n/a", "#N/A", "null",
                                                            "NULL", "Null", "NaN", "nan",  "\\N"};
   return text.empty() ||
-         (text.size() <= 4 && !kIsDigit(text[0]) && std::ranges::count(kSpellings, text) > 0);
+         (text.size() <= 4 && !kIsDigit(text[0]) && std::ranges::contains(kSpellings, text));
 }
 
 std::string BareAmount(std::string_view text) {

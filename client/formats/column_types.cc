@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <utility>
 
 namespace riffle::formats {
 
@@ -55,7 +56,7 @@ class Census::Decision {
   }
 
   std::string Flag(ColumnType type) const {
-    return Text("--type ", Escape(column_), ":", kColumnTypeNames[static_cast<int>(type)]);
+    return Text("--type ", Escape(column_), ":", kColumnTypeNames[std::to_underlying(type)]);
   }
 
   Flaw RefuseStray(Kinds kinds, std::string_view what, Role role) const {

@@ -100,7 +100,7 @@ absl::StatusOr<Sample> ChooseDelimiter(Delimited source, size_t offset,
   const bool has_decimal_commas =
       next.source.delimiter == ',' &&
       std::ranges::all_of(best.rows.back().cells, [](const std::string& cell) {
-        return !absl::StrContains(cell, ',') || IsValue(cell);
+        return !cell.contains(',') || IsValue(cell);
       });
   if (has_decimal_commas) return best;
   return Invalid("both ", Quote({&best.source.delimiter, 1}), " and ",
@@ -166,8 +166,8 @@ absl::Status CheckNoTotal(const Delimited& source) {
   if (size_t offset = start; reader.Read(offset) || std::ranges::none_of(reader.cells(), IsValue))
     return absl::OkStatus();
   const auto label = std::ranges::find_if_not(reader.cells(), &std::string_view::empty);
-  if (std::ranges::count(kLabels,
-                         absl::AsciiStrToLower(absl::StripSuffix(std::string(*label), ":"))) == 0)
+  if (!std::ranges::contains(kLabels,
+                             absl::AsciiStrToLower(absl::StripSuffix(std::string(*label), ":"))))
     return absl::OkStatus();
   return Flaw{start, Text(", ", Quote(reader.raw()),
                           ", looks like a total; leave it out with --footer 1, or keep it with "
@@ -177,7 +177,7 @@ absl::Status CheckNoTotal(const Delimited& source) {
 
 size_t EditDistance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
+  std::ranges::iota(row, 0);
   for (const char letter : a) {
     size_t diagonal = row[0]++;
     for (size_t j = 1; j < row.size(); ++j) {
@@ -203,11 +203,7 @@ absl::StatusOr<Dialect> Dialect::Of(std::string_view text, const DialectOptions&
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   const std::string_view start = text.substr(0, kSampleBytes);
-  Delimited source{
-      text, ',',
-      start.find('\n') == std::string_view::npos && start.find('\r') != std::string_view::npos
-          ? '\r'
-          : '\n'};
+  Delimited source{text, ',', !start.contains('\n') && start.contains('\r') ? '\r' : '\n'};
   if (const size_t nul = start.find('\0'); nul != std::string_view::npos)
     return Flaw{nul,
                 " has a zero byte, so this is not UTF-8 text; if it is UTF-16, save it as UTF-8"}

@@ -1,6 +1,7 @@
 #include "client/formats/layout.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "client/formats/parallel.h"
@@ -55,7 +56,7 @@ absl::StatusOr<Tensor> Normalize(const Tensor& stored, Layout layout) {
         KindOf(type.dtype) == DtypeKind::kComplex ? width / 2 : width, [&]<class Unit>(Unit) {
           for (Unit& unit :
                std::span(reinterpret_cast<Unit*>(memory.get()), type.bytes() / sizeof(Unit))) {
-            unit = static_cast<Unit>(__builtin_bswap64(unit) >> (64 - 8 * sizeof(Unit)));
+            unit = std::byteswap(unit);
           }
         });
   }

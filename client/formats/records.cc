@@ -50,8 +50,8 @@ std::optional<Flaw> RecordReader::Read(size_t& offset) {
   cells_.clear();
   const size_t end = source_.LineEnd(offset);
   raw_ = WithoutLineBreak(source_.text.substr(offset, end - offset));
-  if (end - offset > Delimited::kMaxRecordBytes || raw_.find('"') != std::string_view::npos ||
-      raw_.find(source_.line_break == '\n' ? '\r' : '\n') != std::string_view::npos)
+  if (end - offset > Delimited::kMaxRecordBytes || raw_.contains('"') ||
+      raw_.contains(source_.line_break == '\n' ? '\r' : '\n'))
     return Unquote(offset);
   SplitInPlace();
   offset = end;

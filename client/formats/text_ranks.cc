@@ -29,7 +29,7 @@ uint64_t KeyAt(std::string_view text, size_t depth) {
   uint64_t bytes = 0;
   std::memcpy(&bytes, text.data() + depth, sizeof bytes);
   const uint64_t kept = ~(UINT64_MAX >> 8 * std::min(left, kKeyBytes));
-  return (__builtin_bswap64(bytes) & kept) | std::min(left, kKeyBytes + 1);
+  return (std::byteswap(bytes) & kept) | std::min(left, kKeyBytes + 1);
 }
 
 // A radix sort, from the highest bits that vary. `spare` is as long.

@@ -30,7 +30,7 @@ class Cells {
   void Add(const Field& field, std::string_view text, size_t offset, const ReadOptions& options) {
     const ColumnType type = field.request.type;
     const bool is_missing = (type == ColumnType::kText ? text.empty() : IsMissing(text)) ||
-                            std::ranges::count(options.missing, text) > 0;
+                            std::ranges::contains(options.missing, text);
     if (is_missing) gaps.push_back(std::max(bits.size(), texts.rows()));
     if (field.reading == Reading::kText) {
       const uint32_t number = texts.Add(text);
@@ -210,8 +210,7 @@ absl::StatusOr<TextTable> TextTable::Read(Dialect dialect, std::span<const Colum
     table.columns_.push_back({std::move(column), fields[i].reading});
   }
   table.spans_.reserve(rows);
-  for (Chunk& chunk : chunks)
-    std::ranges::copy(std::exchange(chunk, {}).spans, std::back_inserter(table.spans_));
+  for (Chunk& chunk : chunks) table.spans_.append_range(std::exchange(chunk, {}).spans);
   return table;
 }
 

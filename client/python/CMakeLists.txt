@@ -1,13 +1,7 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+# From 3.12 on, one build serves every later Python.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module Development.SABIModule)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-
-# From 3.12 on, one build serves every later Python. Debian 12's CMake has no target for that ABI,
-# which on Linux needs only the same headers.
-if(Python_VERSION VERSION_GREATER_EQUAL 3.12 AND NOT TARGET Python::SABIModule)
-  add_library(Python::SABIModule INTERFACE IMPORTED)
-  target_link_libraries(Python::SABIModule INTERFACE Python::Module)
-endif()
 find_package(nanobind CONFIG REQUIRED)
 
 set(package_dir ${PROJECT_BINARY_DIR}/python/riffle)

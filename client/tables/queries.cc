@@ -48,7 +48,7 @@ void AddQuantileColumns(const Tensor& quantiles, const Tensor& offsets,
   std::vector<uint8_t> is_empty(lengths.size());
   std::ranges::transform(lengths, is_empty.begin(), std::logical_not());
   Column column;
-  if (std::ranges::count(is_empty, 1) > 0)
+  if (std::ranges::contains(is_empty, 1))
     column.missing = Owning(std::move(is_empty), Dtype::kBool);
   const TensorType type = quantiles.type().WithShape({std::ssize(lengths)});
   for (int64_t i = 0; i < quantiles.shape()[0]; ++i) {

@@ -15,7 +15,7 @@ absl::StatusOr<Results> Reshape(Context& context, const v1::Reshape& step) {
   Shape& shape = reshaped.type.shape;
   const auto open = std::ranges::find(shape, -1);
   if (open != shape.end()) *open = 1;
-  if (std::ranges::count(shape, -1) > 0) return Invalid("only one length of a shape may be -1");
+  if (std::ranges::contains(shape, -1)) return Invalid("only one length of a shape may be -1");
   RETURN_IF_ERROR(reshaped.type.Validate());
 
   const int64_t given = reshaped.type.elements();

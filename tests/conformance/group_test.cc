@@ -104,7 +104,7 @@ TEST_P(Group, RandomGroupsMatchTheModel) {
     std::vector<int64_t> order;
     std::vector<int64_t> offsets = {0};
     for (const auto& group : GroupsOf(rows)) {
-      order.insert(order.end(), group.begin(), group.end());
+      order.append_range(group);
       offsets.push_back(std::ssize(order));
     }
     const IndexDtype dtype = AnyIndexDtype();

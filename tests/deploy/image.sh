@@ -16,7 +16,7 @@ if [[ ! -d $tools/opt/tools ]]; then
   cp "$(command -v micromamba)" deploy/install-tools.sh "$tools/usr/local/bin"
   inside "$tools" install-tools.sh
 fi
-if (($#)); then inside "$tools" sh -c "$(sed -n 's/^RUN \(micromamba install\)/\1/p' deploy/Dockerfile)"; fi
+if (($#)); then inside "$tools" sh -c "$(sed -n 's/^RUN \(micromamba create\)/\1/p' deploy/Dockerfile)"; fi
 mkdir -p "$tools/src"
 grep '^!' deploy/Dockerfile.dockerignore | cut -c2- | xargs git ls-files | xargs cp -p --parents -t "$tools/src"
 rm -rf "$tools/opt/riffle" "$runtime/opt/riffle"

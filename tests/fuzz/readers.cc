@@ -36,8 +36,7 @@ void ReadSafetensors(const OwnedBytes& file) {
     Safetensors copy;
     Require(copy.Set("x", *tensor).ok());
     std::vector<std::byte> bytes;
-    for (const ByteSpan piece : copy.Serialize())
-      bytes.insert(bytes.end(), piece.begin(), piece.end());
+    for (const ByteSpan piece : copy.Serialize()) bytes.append_range(piece);
     const Tensor again = Safetensors::Parse({bytes}).value().Get("x").value();
     Require(Same(again, *tensor));
   }

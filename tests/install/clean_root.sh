@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # In Debian roots with none of Riffle's dependencies: installs the wheel, then the Debian packages.
-# Needs root and debootstrap.
+# Needs root, debootstrap and micromamba, which brings the compiler.
 #
 # usage: clean_root.sh [checkout]   with `checkout`, runs ./run demo and ./run test there instead
 set -euo pipefail
@@ -11,6 +11,7 @@ system=$PWD/build/clean-root
 rm -rf "$system"
 make_root "$system"
 share_package_sources "$system"
+cp "$(command -v micromamba)" "$system/usr/local/bin"
 git clone -q . "$system/src"
 if [[ ${1:-} == checkout ]]; then
   inside "$system" bash -exc 'cd /src && ./run demo && ./run test'
@@ -26,7 +27,8 @@ else
     /env/bin/python /src/tests/install/main_job.py >/dev/null
     install /dist/riffle_*.deb
     seq 99 | riffle median - | grep -x 50
-    install /dist/libriffle-dev_*.deb cmake g++ make
+    install /dist/libriffle-dev_*.deb libc6-dev make
+    root=/src && source /src/scripts/setup.sh && install_toolchain
     cmake -S /src/examples -B /example >/dev/null && cmake --build /example
     /example/topk | grep -x 104'
 fi

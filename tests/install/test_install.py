@@ -71,18 +71,19 @@ def test_a_wheel_brings_its_libraries(tmp_path):
 def assert_a_separate_project_works(prefix, servers_folder):
     """No nvcc is on its PATH."""
     shutil.copytree(ROOT / "examples", "project")
+    cmake = shutil.which("cmake")
     run(
-        "cmake",
+        cmake,
         "-G",
         "Ninja",
         "-B",
         "project/build",
         "project",
         f"-Driffle_ROOT={prefix}",
-        env=BARE,
+        env=BARE | {"CC": shutil.which("cc"), "CXX": shutil.which("c++")},
     )
-    commands = run("cmake", "--build", "project/build", "--verbose", env=BARE)
-    assert str(ROOT) not in commands
+    commands = run(cmake, "--build", "project/build", "--verbose", env=BARE)
+    assert str(ROOT) not in commands.replace(str(PREFIX / "tools"), "")
     assert "cuda" not in commands
     assert run("project/build/topk", env={"PATH": str(servers_folder)}) == "104\n102\n"
 
@@ -103,6 +104,11 @@ def test_a_client_only_build(repository, tmp_path, server):
     assert os.listdir(prefix / "bin") == ["riffle"]
     assert_the_command_line_works(prefix, RIFFLE_SERVER=server.tcp)
     assert_a_separate_project_works(prefix, BIN)
+
+
+def test_what_is_shipped_runs_on_an_older_cpp_library():
+    for binary in (BIN / "riffle", BIN / "riffle-server", *PREFIX.glob("python/riffle/*.so")):
+        assert "GLIBCXX" not in run("readelf", "--version-info", binary)
 
 
 def test_cmake_install_and_the_proto_files(tmp_path):

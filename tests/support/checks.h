@@ -23,7 +23,7 @@ T Must(absl::StatusOr<T> result) {
 
 inline testing::AssertionResult Fails(const absl::Status& status, absl::StatusCode code,
                                       std::string_view cause) {
-  if (status.code() == code && std::string(status.message()).find(cause) != std::string::npos) {
+  if (status.code() == code && std::string(status.message()).contains(cause)) {
     return testing::AssertionSuccess();
   }
   return testing::AssertionFailure() << "got " << status;

@@ -64,7 +64,7 @@ std::vector<int64_t> FirstK(const Tensor& x, int64_t start, int64_t length, int6
   std::vector<long double> numbers(length);
   for (int64_t i = 0; i < length; ++i) numbers[i] = NumberAt(x, start + i * stride);
   std::vector<int64_t> order(length);
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   std::ranges::stable_sort(order, [&](int64_t i, int64_t j) {
     return Precedes(numbers[i], numbers[j], options.largest, options.nans);
   });
@@ -155,7 +155,7 @@ Selected<Tensor> Sort(const Tensor& x, const SortOptions& options) {
 
 Tensor SortedOrder(const std::vector<Tensor>& keys, const SortedOrderOptions& options) {
   std::vector<int64_t> rows(keys.front().type().elements());
-  std::iota(rows.begin(), rows.end(), 0);
+  std::ranges::iota(rows, 0);
   std::ranges::stable_sort(rows, [&](int64_t i, int64_t j) {
     for (size_t k = 0; k < keys.size(); ++k) {
       const bool descending = !options.descending.empty() && options.descending[k];
@@ -213,7 +213,7 @@ Tensor Concat(const std::vector<Tensor>& parts, int axis) {
   for (int64_t o = 0; o < first.outer; ++o) {
     for (const Tensor& part : parts) {
       const size_t row = part.bytes().size() / first.outer;
-      std::ranges::copy(part.bytes().subspan(o * row, row), std::back_inserter(*bytes));
+      bytes->append_range(part.bytes().subspan(o * row, row));
     }
   }
   int64_t length = 0;
