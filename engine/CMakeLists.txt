@@ -29,6 +29,8 @@ else()
   add_library(riffle_cuda STATIC cuda/absent.cc)
 endif()
 target_link_libraries(riffle_cuda PUBLIC riffle_memory)
+# Their time goes on their own code, so batches would gain little.
+set_target_properties(riffle_cpu riffle_cuda PROPERTIES UNITY_BUILD OFF)
 
 # Operations register themselves and nothing refers to them, so the whole archive is linked.
 file(GLOB operation_sources CONFIGURE_DEPENDS ops/*.cc)

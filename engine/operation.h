@@ -1,7 +1,7 @@
 // What an operation in engine/ops sees, and how it makes itself known.
 //
 //   absl::StatusOr<Results> Reverse(Context& context, const v1::Reverse& step) { ... }
-//   const bool kRegistered = Register(Reverse, {"values"});
+//   const bool kHasReverse = Register(Reverse, {"values"});
 
 #ifndef RIFFLE_ENGINE_OPERATION_H_
 #define RIFFLE_ENGINE_OPERATION_H_

@@ -41,3 +41,5 @@ target_link_libraries(riffle_wire PUBLIC riffle_messages)
 
 add_library(riffle_services STATIC EXCLUDE_FROM_ALL ${health_source} ${service_sources})
 target_link_libraries(riffle_services PUBLIC riffle_wire gRPC::grpc++)
+# Generated files share private names.
+set_target_properties(riffle_messages riffle_services PROPERTIES UNITY_BUILD OFF)

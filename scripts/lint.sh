@@ -26,11 +26,15 @@ tests/deploy/lint.sh
 # without the toolkit, nothing that includes it can be read.
 tidy() { xargs --no-run-if-empty -P "$(nproc)" -I {} clang-tidy-22 --quiet {} "$@"; }
 includes=(-std=c++20 -I . -I proto/include)
-files '*.cc' ':!engine/cuda' | tidy -p build --extra-arg=-Wno-ignored-optimization-argument
+python - <<'PYTHON' | tidy -p build --extra-arg=-Wno-ignored-optimization-argument
+import json, re
+for unit in json.load(open("build/compile_commands.json")):
+    if not re.search(r"/generated/|nanobind|\.cu$", unit["file"]):
+        print(unit["file"])
+PYTHON
 files engine/cuda/absent.cc | tidy -- "${includes[@]}"
 if grep -qx 'RIFFLE_CUDA:BOOL=ON' build/CMakeCache.txt; then
   toolkit=$(sed -n 's|^set(CMAKE_CUDA_COMPILER_TOOLKIT_ROOT "\(.*\)")$|\1|p' build/CMakeFiles/*/CMakeCUDACompiler.cmake)
-  files 'engine/cuda/*.cc' ':!engine/cuda/absent.cc' | tidy -p build
   files '*.cu' | tidy -- "${includes[@]}" -include scripts/clang_cuda.h -x cuda --cuda-path="$toolkit" --cuda-host-only \
     -nocudalib -Wno-unknown-cuda-version -isystem "$toolkit/include/cccl"
 fi

@@ -76,7 +76,7 @@ struct Metrics::Series {
   }
 
   const std::shared_ptr<prometheus::Registry> registry = std::make_shared<prometheus::Registry>();
-  const std::shared_ptr<Gauges> gauges;
+  const std::shared_ptr<prometheus::Collectable> gauges;
   std::vector<prometheus::Counter*> calls;
   std::vector<prometheus::Histogram*> phases;
   prometheus::Counter* input;

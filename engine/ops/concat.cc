@@ -58,7 +58,7 @@ absl::StatusOr<Results> Concat(Context& context, const v1::Concat& step) {
   return Results{std::move(joined)};
 }
 
-const bool kRegistered = Register(Concat, {"values"});
+const bool kHasConcat = Register(Concat, {"values"});
 
 }  // namespace
 }  // namespace riffle::engine

@@ -112,9 +112,9 @@ absl::StatusOr<Results> Elementwise(Context& context, const v1::Elementwise& ste
                step.encoding());
 }
 
-const bool kRegistered = Register(QuantizeStep, {"values"}, Operands::kPlainOrQuantized) &&
-                         Register(DequantizeStep, {"values"}, Operands::kPlainOrQuantized) &&
-                         Register(Elementwise, {"values"}, Operands::kPlainOrQuantized);
+const bool kHasElementwise = Register(QuantizeStep, {"values"}, Operands::kPlainOrQuantized) &&
+                             Register(DequantizeStep, {"values"}, Operands::kPlainOrQuantized) &&
+                             Register(Elementwise, {"values"}, Operands::kPlainOrQuantized);
 
 }  // namespace
 }  // namespace riffle::engine

@@ -31,7 +31,7 @@ absl::StatusOr<Results> GroupBy(Context& context, const v1::GroupBy& step) {
   return Results{std::move(rows.indices), offsets.Reshaped({groups + 1})};
 }
 
-const bool kRegistered = Register(GroupBy, {"order", "offsets"});
+const bool kHasGroupBy = Register(GroupBy, {"order", "offsets"});
 
 }  // namespace
 }  // namespace riffle::engine

@@ -36,7 +36,7 @@ absl::StatusOr<Results> Lookup(Context& context, const v1::Lookup& step) {
   return Results{std::move(found)};
 }
 
-const bool kRegistered = Register(Lookup, {"indices"});
+const bool kHasLookup = Register(Lookup, {"indices"});
 
 }  // namespace
 }  // namespace riffle::engine

@@ -63,7 +63,7 @@ absl::StatusOr<Results> PerfectTile(Context& context, const v1::PerfectTile& ste
   return Results{std::move(factors)};
 }
 
-const bool kRegistered = Register(PerfectTile, {"factors"});
+const bool kHasPerfectTile = Register(PerfectTile, {"factors"});
 
 }  // namespace
 }  // namespace riffle::engine

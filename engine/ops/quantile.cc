@@ -179,7 +179,7 @@ absl::StatusOr<Results> Quantile(Context& context, const v1::Quantile& step) {
                      step.has_weights() ? &context.operand(step.weights()) : nullptr);
 }
 
-const bool kRegistered = Register(Median, {"values"}) && Register(Quantile, {"values"});
+const bool kHasQuantile = Register(Median, {"values"}) && Register(Quantile, {"values"});
 
 }  // namespace
 }  // namespace riffle::engine

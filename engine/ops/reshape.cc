@@ -28,7 +28,7 @@ absl::StatusOr<Results> Reshape(Context& context, const v1::Reshape& step) {
   return Results{std::move(reshaped)};
 }
 
-const bool kRegistered = Register(Reshape, {"values"});
+const bool kHasReshape = Register(Reshape, {"values"});
 
 }  // namespace
 }  // namespace riffle::engine

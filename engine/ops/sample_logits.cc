@@ -83,7 +83,7 @@ absl::StatusOr<Results> SampleLogits(Context& context, const v1::SampleLogits& s
   return Results{std::move(drawn)};
 }
 
-const bool kRegistered = Register(SampleLogits, {"indices"});
+const bool kHasSampleLogits = Register(SampleLogits, {"indices"});
 
 }  // namespace
 }  // namespace riffle::engine

@@ -41,7 +41,7 @@ absl::StatusOr<Results> SearchSorted(Context& context, const v1::SearchSorted& s
   return Results{std::move(places)};
 }
 
-const bool kRegistered = Register(SearchSorted, {"indices"});
+const bool kHasSearchsorted = Register(SearchSorted, {"indices"});
 
 }  // namespace
 }  // namespace riffle::engine

@@ -145,9 +145,8 @@ absl::StatusOr<Results> SortedOrder(Context& context, const v1::SortedOrder& ste
   return Results{std::move(rows.indices)};
 }
 
-const bool kRegistered = Register(Sort, {"values", "indices"}) &&
-                         Register(SortByKey, {"keys", "values"}) &&
-                         Register(SortedOrder, {"indices"});
+const bool kHasSort = Register(Sort, {"values", "indices"}) &&
+                      Register(SortByKey, {"keys", "values"}) && Register(SortedOrder, {"indices"});
 
 }  // namespace
 }  // namespace riffle::engine

@@ -39,7 +39,7 @@ absl::StatusOr<Results> Take(Context& context, const v1::Take& step) {
   return Results{std::move(taken)};
 }
 
-const bool kRegistered = Register(Take, {"values"});
+const bool kHasTake = Register(Take, {"values"});
 
 }  // namespace
 }  // namespace riffle::engine

@@ -56,7 +56,7 @@ absl::StatusOr<Results> TakeAlongAxis(Context& context, const v1::TakeAlongAxis&
   return Results{std::move(taken)};
 }
 
-const bool kRegistered = Register(TakeAlongAxis, {"values"});
+const bool kHasTakeAlongAxis = Register(TakeAlongAxis, {"values"});
 
 }  // namespace
 }  // namespace riffle::engine

@@ -79,7 +79,7 @@ absl::StatusOr<Results> Threshold(Context& context, const v1::Threshold& step) {
   return Results{std::move(values), std::move(indices), std::move(offsets)};
 }
 
-const bool kRegistered = Register(Threshold, {"values", "indices", "offsets"});
+const bool kHasThreshold = Register(Threshold, {"values", "indices", "offsets"});
 
 }  // namespace
 }  // namespace riffle::engine

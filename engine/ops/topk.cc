@@ -87,7 +87,7 @@ absl::StatusOr<Results> Kth(Context& context, const v1::Kth& step) {
   return Select(context, x, runs, selection, runs.ShapeWithoutAxis(), step.int32_indices());
 }
 
-const bool kRegistered =
+const bool kHasTopk =
     Register(TopK, {"values", "indices", "offsets"}) && Register(Kth, {"values", "indices"});
 
 }  // namespace

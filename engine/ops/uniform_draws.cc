@@ -80,8 +80,8 @@ absl::StatusOr<Results> Location(Context& context, const v1::Location& step) {
   return Results{std::move(locations)};
 }
 
-const bool kRegistered = Register(RandInt, {"values"}) && Register(Choice, {"indices"}) &&
-                         Register(Location, {"values"});
+const bool kHasUniformDraws = Register(RandInt, {"values"}) && Register(Choice, {"indices"}) &&
+                              Register(Location, {"values"});
 
 }  // namespace
 }  // namespace riffle::engine

@@ -84,7 +84,7 @@ absl::StatusOr<Results> Unique(Context& context, const v1::Unique& step) {
   return Results{distinct.values, distinct.firsts, distinct.inverse, distinct.counts};
 }
 
-const bool kRegistered = Register(Unique, {"values", "indices", "inverse_indices", "counts"});
+const bool kHasUnique = Register(Unique, {"values", "indices", "inverse_indices", "counts"});
 
 }  // namespace
 }  // namespace riffle::engine

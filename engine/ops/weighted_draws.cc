@@ -136,7 +136,7 @@ absl::StatusOr<Results> Categorical(Context& context, const v1::Categorical& ste
   return Results{std::move(values), std::move(decisions)};
 }
 
-const bool kRegistered =
+const bool kHasWeightedDraws =
     Register(Multinomial, {"indices"}) && Register(Categorical, {"value", "decision"});
 
 }  // namespace
