@@ -63,30 +63,31 @@ unpack_programs() {
 
 is_at_least() { printf '%s\n' "$1" "$2" | sort --version-sort --check=quiet; }
 
-has_toolchain() {
-  is_at_least 16 "$("${CXX:-c++}" -dumpversion 2>/dev/null)" &&
-    is_at_least 4.4 "$(cmake --version 2>/dev/null | awk '{ print $3; exit }')"
-}
-
-# Where the system's are older, conda-forge's, pointed at the system's headers and libraries.
+# Where the system's are older. CMake is PyPI's, since conda-forge's would find the libraries that
+# come with it before the system's.
 install_toolchain() {
   local folder=$root/build/tools/toolchain program
-  PATH="$folder/bin:$PATH"
-  has_toolchain && return
+  PATH="$folder/bin:$folder/python/cmake/data/bin:$PATH"
+  if ! is_at_least 4.4 "$(cmake --version 2>/dev/null | awk 'NR == 1 { print $3 }')"; then
+    say "installing CMake 4.4 into $folder"
+    "$venv/bin/python" -m pip install --quiet --target "$folder/python" 'cmake==4.4.*' >&2
+  fi
+  is_at_least 16 "$("${CXX:-c++}" -dumpversion 2>/dev/null)" && return
   if [[ -n ${CXX:-} ]] || ! command -v micromamba >/dev/null; then
-    say "GCC 16 and CMake 4.4 are needed; install them, or unset \$CXX and install micromamba, which fetches them"
+    say "GCC 16 is needed; install it, or unset \$CXX and install micromamba, which fetches it"
     return 1
   fi
-  say "installing GCC 16 and CMake 4.4 from conda-forge"
-  micromamba create -q -y -p "$folder/conda" -c conda-forge gxx_impl_linux-64=16 cmake=4.4 >&2
+  say "installing GCC 16 from conda-forge"
+  micromamba create -q -y -p "$folder/gcc" -c conda-forge gxx_impl_linux-64=16 >&2
+  # What it builds must use the system's headers and libraries, and none of its own.
+  rm "$folder"/gcc/lib/gcc/*/*/specs
   mkdir -p "$folder/bin"
-  ln -sf "$folder"/conda/bin/{cmake,cpack,ctest} "$folder/bin"
   for program in cc c++; do
-    printf '#!/bin/sh\nexec "%s" --sysroot=/ -idirafter /usr/include/x86_64-linux-gnu -B/usr/lib/x86_64-linux-gnu "$@"\n' \
-      "$folder/conda/bin/x86_64-conda-linux-gnu-$program" >"$folder/bin/$program"
+    printf '#!/bin/sh\nexec "%s" %s "$@"\n' "$folder/gcc/bin/x86_64-conda-linux-gnu-$program" \
+      "--sysroot=/ -idirafter /usr/include/x86_64-linux-gnu -B/usr/lib/x86_64-linux-gnu -static-libstdc++" \
+      >"$folder/bin/$program"
     chmod +x "$folder/bin/$program"
   done
-  hash -r
 }
 
 set_up() {
@@ -95,8 +96,8 @@ set_up() {
     libre2-dev librandom123-dev libspdlog-dev libssl-dev libtbb-dev nlohmann-json3-dev \
     protobuf-compiler protobuf-compiler-grpc zlib1g-dev libgmock-dev libgtest-dev \
     librapidcheck-dev prometheus-cpp-dev python3-dev python3-venv
-  install_toolchain
   install_python_packages
+  install_toolchain
   # The toolkit's usual place is often not on the PATH.
   PATH="$PATH:/usr/local/cuda/bin"
 }

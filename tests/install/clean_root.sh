@@ -28,7 +28,7 @@ else
     install /dist/riffle_*.deb
     seq 99 | riffle median - | grep -x 50
     install /dist/libriffle-dev_*.deb libc6-dev make
-    root=/src && source /src/scripts/setup.sh && install_toolchain
+    root=/src && source /src/scripts/setup.sh && venv=/env && install_toolchain
     cmake -S /src/examples -B /example >/dev/null && cmake --build /example
     /example/topk | grep -x 104'
 fi
