@@ -9,6 +9,8 @@
 namespace riffle::engine {
 
 struct CpuTuning {
+  // As Backend::step_bound_length.
+  int64_t step_bound_length = 1 << 14;
   // The elements that make a task worth another thread.
   int64_t grain = 1 << 16;
   // Up to this k, selection goes by each group's best key.
@@ -65,11 +67,13 @@ struct CudaTuning {
 
 // Distinct keys are found by hashing if there are enough elements, and few enough keys.
 struct HashTuning {
-  int64_t least_elements = 1 << 14;
   int64_t most_keys = 1 << 22;
   double most_keys_an_element = 0.125;
   // A table this small is tried first, before the keys are estimated.
-  int64_t small_slots = 4095;
+  int64_t small_slots = 4096;
+  // For so many elements that an estimate costs more, one that just fits a GPU's cache comes next.
+  int64_t middling_length = 1 << 25;
+  int64_t middling_slots = 1 << 21;
   // Otherwise it is sparse, which shortens probes; or if that is large, dense, to stay in the
   // cache.
   double sparse_slots_a_key = 4;

@@ -30,7 +30,7 @@ class CpuBackend final : public Backend {
 
   Workspace& workspace() override { return workspace_; }
   const Tuning& tuning() const override { return tuning_; }
-  int64_t step_bound_length() const override { return 0; }
+  int64_t step_bound_length() const override { return tuning_.cpu.step_bound_length; }
 
   absl::Status Select(const Selection& selection) override {
     StartClock();

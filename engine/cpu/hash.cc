@@ -55,14 +55,13 @@ void TallyShare(const Hashing& hashing, uint64_t share, uint64_t shares) {
       __builtin_prefetch(&table.hashes[ahead]);
       if (table.counts != nullptr) __builtin_prefetch(&table.counts[ahead]);
       // Positions come in order, so the one that claims a slot is its key's first.
-      KeyTable::Probe probe = table.At(table.HomeOf(hashes[i]));
-      for (uint32_t left = table.most_probes; !table.Claim(probe, hashes[i], positions[i]);) {
-        if (--left > 0) continue;
+      uint32_t slot = table.HomeOf(hashes[i]);
+      if (!table.Claim(slot, hashes[i], positions[i])) {
         std::atomic_ref(*table.overflowed) = 1;
         return false;
       }
-      if (table.counts != nullptr) ++table.counts[probe.slot];
-      if (hashing.slots != nullptr) hashing.slots[positions[i]] = probe.slot;
+      if (table.counts != nullptr) ++table.counts[slot];
+      if (hashing.slots != nullptr) hashing.slots[positions[i]] = slot;
     }
     return true;
   });

@@ -13,8 +13,6 @@ namespace riffle::engine::cuda {
 namespace {
 
 constexpr int kThreads = 512;
-constexpr int kLoads = 4;
-constexpr int kStep = kThreads * kLoads;
 constexpr int64_t kLongestStretch = 1 << 15;
 
 // Reads what other threads of the block may be changing.
@@ -23,8 +21,10 @@ __device__ uint32_t PeekShared(const uint32_t& place) {
 }
 
 // A block's stretch of the elements.
-template <class Bits>
+template <class Bits, int kLoads>
 struct HashStream {
+  static constexpr int kStep = kThreads * kLoads;
+
   HashStream(const Queue& queue, const Hashing& hashing)
       : keys(hashing.elements, hashing.dtype),
         count(hashing.count),
@@ -65,8 +65,9 @@ template <class Bits>
 struct SketchKeys {
   static constexpr int kMaxThreads = kThreads;
   static constexpr int kMinBlocks = 4;
+  static constexpr int kLoads = 4;
 
-  HashStream<Bits> stream;
+  HashStream<Bits, kLoads> stream;
   uint32_t* least;
 
   __device__ void operator()() const {
@@ -93,6 +94,7 @@ template <class Bits>
 struct TallyKeys {
   static constexpr int kMaxThreads = kThreads;
   static constexpr int kMinBlocks = 3;
+  static constexpr int kLoads = 2;
   static constexpr int kLines = 4096;
   static constexpr uint32_t kFree = UINT32_MAX;
 
@@ -103,40 +105,30 @@ struct TallyKeys {
     uint32_t not_positions[kLines];
   };
 
-  HashStream<Bits> stream;
+  HashStream<Bits, kLoads> stream;
   Hashing job;
 
   __device__ void operator()() const {
     const KeyTable& table = job.table;
+    if (__syncthreads_or(Thread() == 0 && __ldcg(table.overflowed) != 0) != 0) return;
     Lines& lines = *SharedMemory<Lines>();
     for (int i = Thread(); i < kLines; i += kThreads) {
       lines.slots[i] = kFree;
       lines.counts[i] = 0;
       if (job.first_positions) lines.not_positions[i] = 0;
     }
-    if (__syncthreads_or(Thread() == 0 && __ldcg(table.overflowed) != 0) != 0) return;
+    __syncthreads();
     stream.ForEachBatch([&](const uint64_t* hashes, uint32_t first, uint32_t real) {
-      KeyTable::Probe probes[kLoads];
-#pragma unroll
-      for (int j = 0; j < kLoads; ++j) probes[j] = table.At(table.HomeOf(hashes[j]));
-      // All the probes step together, so that their waits overlap.
-      for (uint32_t pending = real, left = table.most_probes; __any_sync(kAllLanes, pending);
-           --left) {
-        if (left == 0) {
-          if (Lane() == 0) *table.overflowed = 1;
-          return false;
-        }
-#pragma unroll
-        for (int j = 0; j < kLoads; ++j) {
-          if ((pending >> j & 1) != 0 && table.Claim(probes[j], hashes[j], first + j * kThreads))
-            pending ^= 1 << j;
-        }
+      uint32_t slots[kLoads];
+      if (!FindSlots(hashes, first, real, slots)) {
+        if (Lane() == 0) *table.overflowed = 1;
+        return false;
       }
 #pragma unroll
       for (int j = 0; j < kLoads; ++j) {
         if ((real >> j & 1) == 0) continue;
-        if (job.slots != nullptr) __stcs(job.slots + first + j * kThreads, probes[j].slot);
-        Add(lines, probes[j].slot, ~(first + j * kThreads));
+        if (job.slots != nullptr) __stcs(job.slots + first + j * kThreads, slots[j]);
+        Add(lines, slots[j], ~(first + j * kThreads));
       }
       return true;
     });
@@ -146,6 +138,57 @@ struct TallyKeys {
         AddToTable(lines.slots[i], lines.counts[i],
                    job.first_positions ? lines.not_positions[i] : 0);
     }
+  }
+
+  // Says whether the whole warp's keys found slots. Their searches step together, a bucket at a
+  // time, so that their waits overlap.
+  __device__ bool FindSlots(const uint64_t* hashes, uint32_t first, uint32_t pending,
+                            uint32_t* slots) const {
+    constexpr int kBucket = KeyTable::kBucket;
+    struct alignas(uint4) Bucket {
+      uint64_t hashes[kBucket];
+    };
+    const KeyTable& table = job.table;
+#pragma unroll
+    for (int j = 0; j < kLoads; ++j) slots[j] = table.HomeOf(hashes[j]);
+    uint32_t absent = 0;
+    for (uint32_t left = table.most_probes / kBucket; __any_sync(kAllLanes, pending); --left) {
+      if (left == 0) return false;
+      Bucket seen[kLoads];
+#pragma unroll
+      for (int j = 0; j < kLoads; ++j) {
+        if ((pending >> j & 1) != 0)
+          seen[j] = *reinterpret_cast<const Bucket*>(table.hashes + slots[j]);
+      }
+#pragma unroll
+      for (int j = 0; j < kLoads; ++j) {
+        if ((pending >> j & 1) == 0) continue;
+        int place = -1;
+        bool has_room = false;
+#pragma unroll
+        for (int i = 0; i < kBucket; ++i) {
+          if (seen[j].hashes[i] == hashes[j]) place = i;
+          has_room |= seen[j].hashes[i] == 0;
+        }
+        if (place >= 0 && hashes[j] != 0) {
+          slots[j] += place;
+        } else if (has_room) {
+          absent |= 1 << j;
+        } else {
+          slots[j] = table.After(slots[j] + kBucket - 1);
+          continue;
+        }
+        pending ^= 1 << j;
+      }
+    }
+    if (!__any_sync(kAllLanes, absent)) return true;
+    bool fits = Lane() > 0 || __ldcg(table.overflowed) == 0;
+#pragma unroll
+    for (int j = 0; j < kLoads; ++j) {
+      if ((absent >> j & 1) != 0)
+        fits = fits && table.Claim(slots[j], hashes[j], first + j * kThreads);
+    }
+    return __all_sync(kAllLanes, fits);
   }
 
   __device__ void Add(Lines& lines, uint32_t slot, uint32_t not_position) const {
@@ -172,8 +215,8 @@ absl::StatusOr<int64_t> EstimateDistinct(Queue& queue, const Hashing& hashing) {
   if (queue.dry()) return hashing.count;
   queue.Fill(least->data(), 0xff, sizeof(Sketch));
   WithUnsigned(WidthOf(hashing.dtype), [&]<class Bits>(Bits) {
-    const HashStream<Bits> stream(queue, hashing);
-    Launch(queue, stream.grid(sizeof(Sketch)), SketchKeys<Bits>{stream, least->data<uint32_t>()});
+    const SketchKeys<Bits> kernel{{queue, hashing}, least->data<uint32_t>()};
+    Launch(queue, kernel.stream.grid(sizeof(Sketch)), kernel);
   });
   static_assert(sizeof(Sketch) <= TimedStream::kMailboxBytes);
   Sketch sketch;
@@ -183,10 +226,9 @@ absl::StatusOr<int64_t> EstimateDistinct(Queue& queue, const Hashing& hashing) {
 
 absl::Status Tally(Queue& queue, const Hashing& hashing) {
   WithUnsigned(WidthOf(hashing.dtype), [&]<class Bits>(Bits) {
-    const HashStream<Bits> stream(queue, hashing);
+    const TallyKeys<Bits> kernel{{queue, hashing}, hashing};
     const int arrays = hashing.first_positions ? 3 : 2;
-    Launch(queue, stream.grid(arrays * TallyKeys<Bits>::kLines * sizeof(uint32_t)),
-           TallyKeys<Bits>{stream, hashing});
+    Launch(queue, kernel.stream.grid(arrays * kernel.kLines * sizeof(uint32_t)), kernel);
   });
   return queue.status();
 }

@@ -88,6 +88,18 @@ __device__ T* SharedMemory() {
   return reinterpret_cast<T*>(dynamic_shared);
 }
 
+// Asks for memory that a later block will read, on cards that can do so in one instruction.
+__device__ inline void PrefetchBytes(const void* start, uint32_t bytes) {
+#if __CUDA_ARCH__ >= 900
+  // Only whole vectors.
+  const uint32_t skipped = -reinterpret_cast<uintptr_t>(start) % 16;
+  if (bytes < skipped + 16) return;
+  asm volatile(
+      "cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(static_cast<const char*>(start) + skipped),
+      "r"((bytes - skipped) / 16 * 16));
+#endif
+}
+
 __device__ inline void NoteFault(const FaultNotes& notes, int64_t position) {
   // The plain read keeps an input that is all faults from queueing on one atomic.
   const auto mine = static_cast<Counter>(position);
@@ -101,6 +113,7 @@ __device__ inline void NoteFault(const FaultNotes& notes, int64_t position) {
 template <class Body>
 struct RangeKernel {
   static constexpr int kMaxThreads = 256;
+  static constexpr int kFetches = 4;
 
   int64_t count;
   int64_t stretch;
@@ -108,8 +121,20 @@ struct RangeKernel {
 
   __device__ void operator()() const {
     const int64_t end = std::min((blockIdx.x + int64_t{1}) * stretch, count);
+    int64_t i = blockIdx.x * stretch + Thread();
+    // A body in two parts has several positions' reads under way at once.
+    if constexpr (requires { body.Store(i, body.Fetch(i)); }) {
 #pragma unroll 1
-    for (int64_t i = blockIdx.x * stretch + Thread(); i < end; i += Threads()) body(i);
+      for (; i + (kFetches - 1) * Threads() < end; i += kFetches * Threads()) {
+        decltype(body.Fetch(i)) fetched[kFetches];
+#pragma unroll
+        for (int j = 0; j < kFetches; ++j) fetched[j] = body.Fetch(i + j * Threads());
+#pragma unroll
+        for (int j = 0; j < kFetches; ++j) body.Store(i + j * Threads(), fetched[j]);
+      }
+    }
+#pragma unroll 1
+    for (; i < end; i += Threads()) body(i);
   }
 };
 

@@ -22,10 +22,13 @@ struct StartsGroup {
   }
 };
 
+// In a table that has overflowed, every one is.
 struct SlotIsTaken {
-  const uint32_t* not_positions;
+  KeyTable table;
 
-  RIFFLE_HOST_DEVICE bool operator()(int64_t i) const { return not_positions[i] != 0; }
+  RIFFLE_HOST_DEVICE bool operator()(int64_t i) const {
+    return (table.not_positions[i] | *table.overflowed) != 0;
+  }
 };
 
 // What is known of each group. Nobody wants what is null.
@@ -65,9 +68,9 @@ struct GroupOfSlot {
   const uint32_t* numbers;
   IndexWriter groups;
 
-  RIFFLE_HOST_DEVICE void operator()(int64_t i) const {
-    groups.Set(i, numbers[ReadOnce(slots + i)]);
-  }
+  RIFFLE_HOST_DEVICE uint32_t Fetch(int64_t i) const { return numbers[ReadOnce(slots + i)]; }
+  RIFFLE_HOST_DEVICE void Store(int64_t i, uint32_t group) const { groups.Set(i, group); }
+  RIFFLE_HOST_DEVICE void operator()(int64_t i) const { Store(i, Fetch(i)); }
 };
 
 struct DescribeRun {

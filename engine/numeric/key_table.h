@@ -44,8 +44,10 @@ struct Sketch {
 // the others: no key is reserved.
 struct KeyTable {
   static constexpr int64_t kMaxPositions = INT32_MAX;
+  // A GPU reads so many slots at once, and so starts each search at the first of them.
+  static constexpr int kBucket = 4;
 
-  uint32_t capacity = 0;  // Without that slot.
+  uint32_t capacity = 0;  // Without that slot. This and the next are multiples of kBucket.
   uint32_t most_probes = 0;
   uint64_t salt = 0;
   uint64_t* hashes = nullptr;
@@ -53,32 +55,29 @@ struct KeyTable {
   uint32_t* counts = nullptr;         // Null if nobody wants them.
   int64_t* overflowed = nullptr;      // Not zero once a key has found no slot.
 
+  int64_t slots() const { return int64_t{capacity} + 1; }
+
   RIFFLE_HOST_DEVICE uint32_t HomeOf(uint64_t hash) const {
-    return hash == 0 ? capacity : static_cast<uint32_t>((hash >> 32) * capacity >> 32);
+    const auto home = hash == 0 ? capacity : static_cast<uint32_t>((hash >> 32) * capacity >> 32);
+#ifdef __CUDA_ARCH__
+    return home / kBucket * kBucket;
+#else
+    return home;
+#endif
   }
   RIFFLE_HOST_DEVICE uint32_t After(uint32_t slot) const {
     return slot + 1 == capacity ? 0 : slot + 1;
   }
 
-  // One key's search for its slot, or for an empty one to take. Any number may run at once.
-  struct Probe {
-    uint32_t slot;
-    uint64_t seen;  // What the slot held at some time. A hash that is there stays.
-  };
-
-  RIFFLE_HOST_DEVICE Probe At(uint32_t slot) const { return {slot, Peek(hashes[slot])}; }
-
-  // Says whether the probe's slot is now that of the key at this position. If not, it moves on.
-  RIFFLE_HOST_DEVICE bool Claim(Probe& probe, uint64_t hash, uint32_t position) const {
-    if (probe.seen == 0) {
-      probe.seen = SwapIfZero(hashes[probe.slot], hash);
-      if (probe.seen == 0) {
-        Raise(not_positions[probe.slot], ~position);
-        return true;
-      }
+  // Moves `slot` on to that of the key at this position, or to an empty one, which it takes. Any
+  // number may run at once, since a hash that is in a slot stays. False if the table overflows.
+  RIFFLE_HOST_DEVICE bool Claim(uint32_t& slot, uint64_t hash, uint32_t position) const {
+    for (uint32_t left = most_probes; left > 0; --left, slot = After(slot)) {
+      uint64_t seen = Peek(hashes[slot]);
+      if (seen == 0) seen = SwapIfZero(hashes[slot], hash);
+      if (seen == 0) Raise(not_positions[slot], ~position);
+      if (seen == 0 || seen == hash) return true;
     }
-    if (probe.seen == hash) return true;
-    probe = At(After(probe.slot));
     return false;
   }
 

@@ -8,8 +8,10 @@
 namespace riffle::engine {
 namespace {
 
-// A small table overflows at about two thirds full; one of the estimated size, as good as never.
+// A small or middling table overflows at about two thirds full; one of the estimated size, as good
+// as never.
 constexpr int64_t kSmallTableProbes = 32;
+constexpr int64_t kMiddlingTableProbes = 192;
 constexpr int64_t kSizedTableProbes = 1024;
 
 // 0 if a sort would be quicker.
@@ -81,12 +83,10 @@ absl::StatusOr<std::optional<Distinct>> ByHashing(Context& context, const Tensor
   RETURN_IF_ERROR(context.backend().Tally(
       {x.data(), x.type.dtype, length, table, options.wants_firsts || !options.sorted || bits_vary,
        options.wants_inverse ? slots.data<uint32_t>() : nullptr}));
-  ASSIGN_OR_RETURN(const int64_t overflowed, context.ReadSize(owned.memory, 0, 1));
-  if (overflowed != 0) return std::nullopt;
+  ASSIGN_OR_RETURN(const Marked marked, Marked::Where(context, table.slots(), SlotIsTaken{table}));
+  ASSIGN_OR_RETURN(const int64_t count, marked.Count(context, table.slots()));
+  if (count == table.slots()) return std::nullopt;
 
-  ASSIGN_OR_RETURN(const Marked marked,
-                   Marked::Where(context, capacity + 1, SlotIsTaken{table.not_positions}));
-  ASSIGN_OR_RETURN(const int64_t count, marked.Count(context, capacity + 1));
   ASSIGN_OR_RETURN(const Tensor taken, marked.List(context, count, Dtype::kInt32));
   ASSIGN_OR_RETURN(Distinct distinct, Allocate(context, x, count, options, /*reorders=*/true));
   RETURN_IF_ERROR(context.ForEach(
@@ -109,12 +109,17 @@ absl::StatusOr<std::optional<Distinct>> TryHashing(Context& context, const Tenso
   const HashTuning& tuning = context.backend().tuning().hash;
   const int64_t length = x.type.elements();
   // A sort takes the most memory, so a dry run goes by that.
-  if (length < std::max(tuning.least_elements, context.backend().step_bound_length()) ||
-      length > KeyTable::kMaxPositions || context.backend().workspace().dry())
+  if (length < context.backend().step_bound_length() || length > KeyTable::kMaxPositions ||
+      context.backend().workspace().dry())
     return std::nullopt;
   ASSIGN_OR_RETURN(std::optional<Distinct> few,
                    ByHashing(context, x, tuning.small_slots, kSmallTableProbes, options));
   if (few) return few;
+  if (length >= tuning.middling_length && MostKeys(x) > tuning.middling_slots) {
+    ASSIGN_OR_RETURN(few,
+                     ByHashing(context, x, tuning.middling_slots, kMiddlingTableProbes, options));
+    if (few) return few;
+  }
   ASSIGN_OR_RETURN(const int64_t slots, SlotsToHash(context, x));
   if (slots == 0) return std::nullopt;
   return ByHashing(context, x, slots, kSizedTableProbes, options);
@@ -182,7 +187,9 @@ absl::StatusOr<Marked> MarkGroupStarts(Context& context, const Tensor& sorted,
 
 absl::StatusOr<OwnedTable> OwnedTable::Allocate(Context& context, int64_t capacity,
                                                 int64_t most_probes, bool with_counts) {
-  const int64_t slots = RoundUp(capacity + 1, 2);
+  capacity = RoundUp(capacity, KeyTable::kBucket);
+  most_probes = RoundUp(most_probes, KeyTable::kBucket);
+  const int64_t slots = capacity + KeyTable::kBucket;
   const int64_t words = 1 + slots + slots / 2 * (with_counts ? 2 : 1);
   OwnedTable owned{.table = {static_cast<uint32_t>(capacity),
                              static_cast<uint32_t>(std::min(most_probes, capacity)),
@@ -191,8 +198,8 @@ absl::StatusOr<OwnedTable> OwnedTable::Allocate(Context& context, int64_t capaci
   RETURN_IF_ERROR(context.ForEach(words, Fill{WriteElements(owned.memory), 0}));
   if (context.backend().workspace().dry()) return owned;
   KeyTable& table = owned.table;
-  table.overflowed = owned.memory.data<int64_t>();
-  table.hashes = owned.memory.data<uint64_t>() + 1;
+  table.overflowed = owned.memory.data<int64_t>() + words - 1;
+  table.hashes = owned.memory.data<uint64_t>();
   table.not_positions = reinterpret_cast<uint32_t*>(table.hashes + slots);
   if (with_counts) table.counts = table.not_positions + slots;
   return owned;

@@ -42,7 +42,7 @@ struct OwnedTable {
   static absl::StatusOr<OwnedTable> Allocate(Context& context, int64_t capacity,
                                              int64_t most_probes, bool with_counts);
 
-  Tensor memory;  // Its first element is `table.overflowed`.
+  Tensor memory;
   KeyTable table;
 };
 

@@ -144,6 +144,7 @@ TEST_P(Group, NoKeyIsReserved) {
   };
   EXPECT_TRUE(SameBytes(lookup(x), Integers({0, 1, 2, 3})));
   EXPECT_TRUE(SameBytes(lookup(std::span(keys).last(2)), Integers({-1, -1, 0, 1})));
+  EXPECT_TRUE(SameBytes(lookup(std::span(keys).last(1)), Integers({-1, -1, -1, 0})));
 }
 
 TEST_P(Group, SizesThatDependOnTheDataWorkInPlans) {

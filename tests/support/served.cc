@@ -11,8 +11,12 @@ namespace {
 engine::Tuning TuningFor(Thresholds thresholds) {
   engine::Tuning tuning{.poison = true};
   if (thresholds == Thresholds::kDefault) return tuning;
-  tuning.cpu = {.grain = 256, .grouped_k = 8, .quickselect_length = 128, .direct_length = 64};
-  tuning.cuda = {.step_bound_length = 0,
+  tuning.cpu = {.step_bound_length = 16,
+                .grain = 256,
+                .grouped_k = 8,
+                .quickselect_length = 128,
+                .direct_length = 64};
+  tuning.cuda = {.step_bound_length = 16,
                  .one_block_items = 40,
                  .tiny_length = 4,
                  .warp_length = 64,
@@ -33,19 +37,17 @@ engine::Tuning TuningFor(Thresholds thresholds) {
                  .buckets = 8,
                  .buckets_for_table = 8,
                  .radix_length = 1000};
-  tuning.hash = {.least_elements = 16,
-                 .most_keys_an_element = 0.5,
-                 .small_slots = 15,
+  tuning.hash = {.most_keys_an_element = 0.5,
+                 .small_slots = 16,
+                 .middling_length = 1000,
+                 .middling_slots = 128,
                  .most_sparse_slots = 64};
   tuning.ranked_length = 2;
   if (thresholds == Thresholds::kHostile) {
     tuning.cuda.sample_margin = 0;
     tuning.rank_margin = 0.5;
-    tuning.hash = {.least_elements = 16,
-                   .most_keys = 2000,
-                   .small_slots = 3,
-                   .sparse_slots_a_key = 1,
-                   .dense_slots_a_key = 1};
+    tuning.hash = {
+        .most_keys = 2000, .small_slots = 4, .sparse_slots_a_key = 1, .dense_slots_a_key = 1};
     tuning.narrow_word_bits = 0;
   }
   return tuning;
