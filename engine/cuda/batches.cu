@@ -2,6 +2,7 @@
 
 #include <array>
 #include <numeric>
+#include <utility>
 
 #include "engine/cuda/batches.h"
 #include "engine/cuda/launch.cuh"
@@ -21,56 +22,38 @@ struct BinSegments {
   static constexpr int kMaxThreads = 1024;
 
   Segments segments;
-  Counter* filled;  // For each bin.
-  PerBin starts;
-  int64_t* binned;  // Null while only counting.
+  Counter* filled;            // For each bin.
+  int64_t* binned = nullptr;  // Null while only counting.
+  PerBin starts{};
+  bool alone = false;  // Whether one block has all the segments, and so finds the starts itself.
 
   __device__ void operator()() const {
     __shared__ uint32_t in_block[kBins];
     __shared__ int64_t block_start[kBins];
-    if (Thread() < kBins) in_block[Thread()] = 0;
-    __syncthreads();
-    const int64_t segment = int64_t{blockIdx.x} * kMaxThreads + Thread();
-    const int64_t length = segment < segments.count ? segments.LengthOf(segment) : 0;
-    const int bin = length > 0 ? BinOf(length) : 0;
-    const uint32_t place = length > 0 ? atomicAdd(&in_block[bin], 1) : 0;
-    __syncthreads();
-    if (Thread() < kBins && in_block[Thread()] > 0) {
-      block_start[Thread()] = starts[Thread()] + atomicAdd(&filled[Thread()], in_block[Thread()]);
-    }
-    __syncthreads();
-    if (length > 0 && binned != nullptr) binned[block_start[bin] + place] = segment;
-  }
-};
-
-// Both passes in one launch.
-struct BinInBlock {
-  static constexpr int kMaxThreads = 1024;
-
-  Segments segments;
-  int64_t* counts;
-  int64_t* binned;
-
-  __device__ void operator()() const {
-    __shared__ uint32_t places[kBins];
     const auto for_each = [&](auto visit) {
-      for (int segment = Thread(); segment < segments.count; segment += kMaxThreads) {
-        const int64_t length = segments.LengthOf(segment);
-        if (length > 0) visit(segment, atomicAdd(&places[BinOf(length)], 1));
+      for (int64_t i = int64_t{blockIdx.x} * kMaxThreads + Thread(); i < segments.count;
+           i += int64_t{gridDim.x} * kMaxThreads) {
+        const int64_t length = segments.LengthOf(i);
+        if (length > 0) visit(i, BinOf(length));
       }
     };
-    if (Thread() < kBins) places[Thread()] = 0;
+    const bool has_bin = Thread() < kBins;
+    if (has_bin) in_block[Thread()] = 0;
     __syncthreads();
-    for_each([](int, uint32_t) {});
+    for_each([&](int64_t, int bin) { atomicAdd(&in_block[bin], 1); });
     __syncthreads();
-    const uint32_t count = Thread() < kBins ? places[Thread()] : 0;
-    const uint32_t start = BlockSumBefore(count);
-    if (Thread() < kBins) {
-      counts[Thread()] = count;
-      places[Thread()] = start;
+    const uint32_t count = has_bin ? std::exchange(in_block[Thread()], 0) : 0;
+    const uint32_t before = BlockSumBefore(count);
+    if (has_bin && alone) {
+      filled[Thread()] = count;
+      block_start[Thread()] = before;
+    } else if (count > 0) {
+      block_start[Thread()] = starts[Thread()] + atomicAdd(&filled[Thread()], count);
     }
+    if (binned == nullptr) return;
     __syncthreads();
-    for_each([&](int segment, uint32_t place) { binned[place] = segment; });
+    for_each(
+        [&](int64_t i, int bin) { binned[block_start[bin] + atomicAdd(&in_block[bin], 1)] = i; });
   }
 };
 
@@ -81,8 +64,11 @@ absl::StatusOr<PerBin> Bin(Queue& queue, const Segments& segments, int64_t* binn
     counts[bin] = std::min(segments.count, segments.length / ((int64_t{1} << bin) / 2 + 1));
   }
   if (segments.count <= queue.tuning().cuda.one_block_items) {
-    Launch(queue, {1, BinInBlock::kMaxThreads},
-           BinInBlock{segments, static_cast<int64_t*>(queue.mailbox()), binned});
+    Launch(queue, {1, BinSegments::kMaxThreads},
+           BinSegments{.segments = segments,
+                       .filled = static_cast<Counter*>(queue.mailbox()),
+                       .binned = binned,
+                       .alone = true});
     RETURN_IF_ERROR(queue.ReadMailbox(counts.data(), sizeof counts));
     return counts;
   }

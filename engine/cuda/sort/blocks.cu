@@ -9,11 +9,12 @@ namespace {
 // only if an entry takes two.
 constexpr int kLeanThreads = 512;
 
-template <class Encoder, class Position, bool kLean>
+template <class Encoder, class Position, bool kLean, bool kKeysOnly>
 struct SortInBlock {
   using Bits = typename Encoder::Bits;
-  using Segment = SortSegment<Encoder, Position>;
+  using Segment = SortSegment<Encoder, Position, !kKeysOnly>;
   using Entry = typename Segment::Entry;
+  using Sort = TileSort<Entry, !kKeysOnly>;
   static constexpr int kMaxThreads = kLean ? kLeanThreads : 1024;
   static constexpr int kMinBlocks = kLean ? 3 : 1;
 
@@ -21,13 +22,15 @@ struct SortInBlock {
   Encoder encode;
   bool smooth;
   uint64_t salt;
+  int ahead;  // A block asks for the segment of the one that starts so many later.
 
   __device__ void operator()() const {
     const Segment segment(job, encode, blockIdx.x);
-    TileSort<Entry> sort(static_cast<uint32_t>(segment.length()), salt);
+    Sort sort(static_cast<uint32_t>(segment.length()), salt);
     Bits bits[kEntriesAThread]{};
     Position positions[kEntriesAThread];
     segment.template Load</*kWhole=*/false>(HeldIndex(0), /*with_positions=*/true, bits, positions);
+    if (Thread() == Threads() - 1) Segment(job, encode, int64_t{blockIdx.x} + ahead).Prefetch();
     Entry mine[kEntriesAThread];
 #pragma unroll
     for (int e = 0; e < kEntriesAThread; ++e) mine[e] = {positions[e], encode(bits[e])};
@@ -35,6 +38,11 @@ struct SortInBlock {
 
     const Sorting& sorting = job.sorting;
     Bits* values = Opaque(static_cast<Bits*>(sorting.values) + segment.begin());
+    if constexpr (kKeysOnly) {
+      sort.ForEach(
+          [&](uint32_t rank, const Entry& entry) { values[rank] = encode.Decode(entry.key); });
+      return;
+    }
     const auto emit_with = [&](auto* indices) {
       indices = Opaque(indices + segment.begin());
       sort.ForEach([&](uint32_t rank, const Entry& entry) {
@@ -60,6 +68,18 @@ struct SortInBlock {
   }
 };
 
+template <bool kKeysOnly, class Position, class Encoder>
+void SortWith(Queue& queue, const BatchSort& job, Encoder encode, bool smooth) {
+  const int threads = TileThreads(job.batch.max_length);
+  const auto launch = [&]<bool kLean>(std::bool_constant<kLean>) {
+    using Kernel = SortInBlock<Encoder, Position, kLean, kKeysOnly>;
+    Launch(queue, {job.batch.count, threads, Kernel::Sort::SharedBytes(threads * kEntriesAThread)},
+           Kernel{job, encode, smooth, ProcessSalt(), queue.hardware().multiprocessors});
+  };
+  if (threads > kLeanThreads) return launch(std::false_type());
+  launch(std::bool_constant<SortEntry<typename Encoder::Key, Position>::kIsOneWord>());
+}
+
 }  // namespace
 
 int TileSharedBytes(const BatchSort& job, int capacity) {
@@ -69,17 +89,13 @@ int TileSharedBytes(const BatchSort& job, int capacity) {
 }
 
 void SortByBlocks(Queue& queue, const BatchSort& job, bool smooth) {
-  const int threads = TileThreads(job.batch.max_length);
   WithSortTypes(job, [&]<class Encoder, class Position>(Encoder encode, Position) {
-    const Grid grid{job.batch.count, threads, TileSharedBytes(job, threads * kEntriesAThread)};
-    constexpr bool kCanBeLean = SortEntry<typename Encoder::Key, Position>::kIsOneWord;
-    if (threads <= kLeanThreads) {
-      Launch(queue, grid,
-             SortInBlock<Encoder, Position, kCanBeLean>{job, encode, smooth, ProcessSalt()});
-    } else {
-      Launch(queue, grid,
-             SortInBlock<Encoder, Position, false>{job, encode, smooth, ProcessSalt()});
+    // The other types seldom come here without positions.
+    if constexpr (sizeof(typename Encoder::Bits) >= 4 && sizeof(Position) == 4) {
+      if (job.lost_positions)
+        return SortWith</*kKeysOnly=*/true, Position>(queue, job, encode, smooth);
     }
+    SortWith</*kKeysOnly=*/false, Position>(queue, job, encode, smooth);
   });
 }
 

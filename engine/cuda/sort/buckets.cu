@@ -161,7 +161,7 @@ struct PlaceBuckets {
 
 template <class Encoder, class Position, bool kMovesPositions>
 struct FillBuckets {
-  using Segment = SortSegment<Encoder, Position>;
+  using Segment = SortSegment<Encoder, Position, kMovesPositions>;
 
   static constexpr int kMaxThreads = kMoveThreads;
   static constexpr int kMinBlocks =
@@ -233,12 +233,13 @@ absl::Status CutWith(Queue& queue, Level<Encoder, Position> level) {
          ChooseSplitters<Encoder, Position>{level, ProcessSalt()});
   Launch(queue, {count, kMaxBuckets}, SurveySplitters<Entry>{level.splitters});
   const int64_t tiles = CeilDiv(max_length, kMoveTile);
-  const uint32_t stretch = kMoveTile * RoundsFor(queue, 4 * count * tiles, 4);
+  const uint32_t stretch = kMoveTile * RoundsFor(queue, 4 * count * tiles, 8);
   const int64_t blocks = CeilDiv(max_length, stretch);
   Launch(queue, {count * blocks, kMoveThreads},
          CountBuckets<Encoder, Position>{level, stretch, static_cast<uint32_t>(blocks)});
   Launch(queue, {count, std::max(cutting.slots, kWarp)}, PlaceBuckets{level.job, cutting});
-  const Grid grid{count * tiles, kMoveThreads, kMoveSharedBytes<SortSegment<Encoder, Position>>};
+  const Grid grid{count * tiles, kMoveThreads,
+                  MoveSharedBytes<SortSegment<Encoder, Position>>(cutting.to)};
   if (level.job.sorting.wants_indices) {
     Launch(queue, grid, FillBuckets<Encoder, Position, true>{level, static_cast<uint32_t>(tiles)});
   } else {

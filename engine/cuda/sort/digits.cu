@@ -158,7 +158,7 @@ absl::Status MoveWith(Queue& queue, DigitPass<Encoder, Position> pass, const Pai
   pass.counts = counts->data<int64_t>();
   Launch(queue, {blocks, kMoveThreads}, CountDigits<Pass>{pass});
   RETURN_IF_ERROR(RunningSum(queue, pass.counts, blocks * kDigits));
-  Launch(queue, {blocks, kMoveThreads, kMoveSharedBytes<typename Pass::Segment>},
+  Launch(queue, {blocks, kMoveThreads, MoveSharedBytes<typename Pass::Segment>(to)},
          MoveByDigit<Pass>{pass, to});
   return queue.status();
 }

@@ -29,13 +29,14 @@ struct alignas(std::min<size_t>(2 * sizeof(KeyType), 8)) SortEntry {
   }
 };
 
-// Entries in shared memory, with no padding between them.
-template <class Entry>
+// Entries in shared memory, with no padding between them. Unless their positions are kept, an
+// entry's is where it lies.
+template <class Entry, bool kKeepsPositions = true>
 class SharedEntries {
  public:
   using Key = typename Entry::Key;
   using Position = typename Entry::Position;
-  static constexpr int kBytesEach = sizeof(Key) + sizeof(Position);
+  static constexpr int kBytesEach = sizeof(Key) + (kKeepsPositions ? sizeof(Position) : 0);
 
   // `capacity` is even.
   __device__ SharedEntries(void* memory, uint32_t capacity)
@@ -43,23 +44,25 @@ class SharedEntries {
         positions_(reinterpret_cast<Position*>(keys_ + capacity)) {}
 
   __device__ Entry operator[](uint32_t i) const {
-    if constexpr (Entry::kIsOneWord) {
+    if constexpr (kAsWords) {
       return reinterpret_cast<const Entry*>(keys_)[i];
     } else {
-      return {positions_[i], keys_[i]};
+      return {kKeepsPositions ? positions_[i] : i, keys_[i]};
     }
   }
 
   __device__ void Set(uint32_t i, const Entry& entry) const {
-    if constexpr (Entry::kIsOneWord) {
+    if constexpr (kAsWords) {
       reinterpret_cast<Entry*>(keys_)[i] = entry;
     } else {
       keys_[i] = entry.key;
-      positions_[i] = entry.position;
+      if (kKeepsPositions) positions_[i] = entry.position;
     }
   }
 
  private:
+  static constexpr bool kAsWords = Entry::kIsOneWord && kKeepsPositions;
+
   Key* keys_;
   Position* positions_;
 };
@@ -78,7 +81,7 @@ __device__ T* Opaque(T* pointer) {
 }
 
 // Reads one segment of a batch.
-template <class Encoder, class PositionType>
+template <class Encoder, class PositionType, bool kMayStorePositions = true>
 class SortSegment {
  public:
   using Bits = typename Encoder::Bits;
@@ -100,6 +103,11 @@ class SortSegment {
 
   __device__ Entry operator[](Position i) const {
     return {stores_positions() ? stored_positions()[i] : FirstPosition() + i, encode_(bits()[i])};
+  }
+
+  __device__ void Prefetch() const {
+    PrefetchBytes(bits(), length_ * sizeof(Bits));
+    if (stores_positions()) PrefetchBytes(stored_positions(), length_ * sizeof(Position));
   }
 
   // Eight elements from `first`, a warp apart; zeros past the end, unless `kWhole` says there is
@@ -125,7 +133,9 @@ class SortSegment {
 
  private:
   __device__ const Bits* bits() const { return static_cast<const Bits*>(job_.from.bits) + begin_; }
-  __device__ bool stores_positions() const { return job_.from.positions.data != nullptr; }
+  __device__ bool stores_positions() const {
+    return kMayStorePositions && job_.from.positions.data != nullptr;
+  }
   __device__ const Position* stored_positions() const {
     return static_cast<const Position*>(job_.from.positions.data) + begin_;
   }

@@ -13,16 +13,18 @@
 
 namespace riffle::engine::cuda {
 
-template <class Entry>
+// Without `kKeepsPositions`, equal keys come out in any order, and their positions mean nothing.
+template <class Entry, bool kKeepsPositions = true>
 class TileSort {
  public:
   using Key = typename Entry::Key;
   using Position = typename Entry::Position;
+  using Kept = SharedEntries<Entry, kKeepsPositions>;
 
   // `capacity` is kEntriesAThread for each thread, a power of two from 256 to 8192.
   static constexpr int SharedBytes(int capacity) {
-    return 2 * SharedEntries<Entry>::kBytesEach +
-           capacity * (SharedEntries<Entry>::kBytesEach + sizeof(uint32_t) + sizeof(uint16_t)) +
+    return 2 * Kept::kBytesEach +
+           capacity * (Kept::kBytesEach + sizeof(uint32_t) + sizeof(uint16_t)) +
            capacity / kBucketsAnInterval * (sizeof(Ruler) + SharedEntries<Entry>::kBytesEach);
   }
 
@@ -34,9 +36,7 @@ class TileSort {
         bucket_of_(reinterpret_cast<uint16_t*>(extents_ + capacity_)),
         rulers_(reinterpret_cast<Ruler*>(bucket_of_ + capacity_)),
         tree_{reinterpret_cast<Key*>(rulers_ + MaxIntervals())},
-        entries_(
-            reinterpret_cast<char*>(tree_.keys) + MaxIntervals() * SharedEntries<Entry>::kBytesEach,
-            capacity_ + 2) {
+        entries_(EntryMemory(), capacity_ + 2) {
     tree_.positions = reinterpret_cast<Position*>(tree_.keys + MaxIntervals());
   }
 
@@ -122,6 +122,9 @@ class TileSort {
 
   __device__ bool Holds(int e) const { return HeldIndex(e) < count_; }
   __device__ uint32_t MaxIntervals() const { return capacity_ / kBucketsAnInterval; }
+  __device__ void* EntryMemory() const {
+    return reinterpret_cast<char*>(tree_.keys) + MaxIntervals() * SharedEntries<Entry>::kBytesEach;
+  }
   __device__ uint4* MyExtents() const { return reinterpret_cast<uint4*>(extents_) + 2 * Thread(); }
 
   __device__ void ClearCounts() const {
@@ -199,18 +202,19 @@ class TileSort {
   // Four threads count the samples before each one. The least is no splitter.
   template <class Source>
   __device__ void SortSample(const Source& source, uint32_t samples) const {
+    const SharedEntries<Entry> drawn(EntryMemory(), MaxIntervals());
     if (const uint32_t i = Thread(); i < samples) {
       const uint32_t begin = i * count_ >> tree_.depth;
       const uint32_t width = ((i + 1) * count_ >> tree_.depth) - begin;
-      entries_.Set(i, source[begin + __umulhi(static_cast<uint32_t>(Scramble(i, salt_)), width)]);
+      drawn.Set(i, source[begin + __umulhi(static_cast<uint32_t>(Scramble(i, salt_)), width)]);
     }
     __syncthreads();
     const uint32_t i = threadIdx.x / 4;
-    const Entry sample = entries_[min(i, samples - 1)];
+    const Entry sample = drawn[min(i, samples - 1)];
     uint32_t rank = 0;
 #pragma unroll 4
     for (uint32_t other = threadIdx.x % 4; other < samples; other += 4)
-      rank += entries_[other] < sample;
+      rank += drawn[other] < sample;
     rank += __shfl_xor_sync(kAllLanes, rank, 1);
     rank += __shfl_xor_sync(kAllLanes, rank, 2);
     if (i < samples && threadIdx.x % 4 == 0 && rank > 0) tree_.Set(rank, sample);
@@ -238,7 +242,7 @@ class TileSort {
   uint16_t* const bucket_of_;
   Ruler* const rulers_;
   SplitterTree<Entry> tree_;
-  const SharedEntries<Entry> entries_;
+  const Kept entries_;
 };
 
 // Threads for a block that sorts up to `count` entries.

@@ -12,10 +12,12 @@ inline constexpr int kMoveThreads = kMaxBuckets;
 inline constexpr int kMoveTile = kMoveThreads * kEntriesAThread;
 
 template <class Segment>
-inline constexpr int kMoveSharedBytes =
-    kMoveTile *
-        (sizeof(typename Segment::Position) + sizeof(typename Segment::Bits) + sizeof(uint16_t)) +
-    kMaxBuckets * sizeof(typename Segment::Position);
+int MoveSharedBytes(const Pairs& to) {
+  const int position_bytes = sizeof(typename Segment::Position);
+  return kMaxBuckets * position_bytes +
+         kMoveTile * (sizeof(typename Segment::Bits) + sizeof(uint16_t) +
+                      (to.positions.data == nullptr ? 0 : position_bytes));
+}
 
 // A thread's part of a tile.
 template <class Segment, bool kWhole>
@@ -69,12 +71,12 @@ struct TilePart {
   Position positions[kEntriesAThread]{};
 
  private:
-  __device__ static Position* StagedPositions() { return Shifts() + kMaxBuckets; }
-  __device__ static Bits* StagedBits() {
-    return reinterpret_cast<Bits*>(StagedPositions() + kMoveTile);
-  }
+  __device__ static Bits* StagedBits() { return reinterpret_cast<Bits*>(Shifts() + kMaxBuckets); }
   __device__ static uint16_t* StagedBuckets() {
     return reinterpret_cast<uint16_t*>(StagedBits() + kMoveTile);
+  }
+  __device__ static Position* StagedPositions() {
+    return reinterpret_cast<Position*>(StagedBuckets() + kMoveTile);
   }
 };
 
