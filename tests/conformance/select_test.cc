@@ -168,6 +168,18 @@ TEST_P(Select, LongRowsOfEveryPattern) {
   CheckNextCase({3'000'001}, 1'400'000);
 }
 
+TEST_P(Select, GroupsFullOfTies) {
+  for (const Pattern pattern : {Pattern::kAllEqual, Pattern::kMostlyEqual, Pattern::kFewDistinct}) {
+    for (const Dtype dtype : {Dtype::kInt8, Dtype::kFloat32}) {
+      const Tensor x = Generate(dtype, {2, 90'001}, pattern, 5);
+      for (const int64_t k : {9, 300}) {
+        EXPECT_TRUE(TopKMatches(x, {.k = k, .largest = k == 9}));
+        EXPECT_TRUE(KthMatches(x, {.k = k}));
+      }
+    }
+  }
+}
+
 TEST_P(Select, MoreThan65535Rows) {
   for (const int64_t length : {3, 40, 70}) CheckNextCase({66'000, length}, length / 2);
   std::vector<int64_t> offsets(70'001);

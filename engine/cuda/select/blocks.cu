@@ -59,7 +59,7 @@ struct FindBestKeys {
 template <class Word>
 class Sieve {
  public:
-  static constexpr int kMaxCollects = 6;
+  static constexpr int kMaxCollects = 7;
 
   // `counts` is kMaxCollects zeros.
   __device__ Sieve(WordLayout<Word> layout, uint32_t k, int capacity, uint32_t* counts)
@@ -103,9 +103,30 @@ class Sieve {
       count_ = Collect(source, floor, ceiling_, spare_, capacity_, counts_++);
       if (count_ <= capacity_) break;
     }
-    Word* const parents = kept_;
-    kept_ = spare_;
-    spare_ = parents;
+    std::swap(kept_, spare_);
+  }
+
+  // If most groups up to the last kept one tie, they may all be full of ties. The earliest items
+  // then give a ceiling that leaves few of them.
+  template <class Codec>
+  __device__ void TrimTies(const Items<Codec>& items, int shift) {
+    constexpr uint32_t kEarliestAK = 8;
+    const uint32_t children = Items<Codec>::kPerVector << shift;
+    const Word mask = layout_.position_mask();
+    if (children <= 2 * kEarliestAK || (ceiling_ & mask) >= 2 * count_) return;
+    BlockItems<Codec> earliest{items};
+    earliest.items.end =
+        std::min<typename Codec::Position>(items.end, items.first + kEarliestAK * k_);
+    const Word last = Narrow(earliest, kGreatest<Word>, k_ - 1, histogram_, [&](const auto& tried) {
+                        return tried.below + tried.inside <= capacity_;
+                      }).high;
+    ceiling_ = std::min(ceiling_, (last & ~mask) | (last & mask) >> (BitWidth(children) - 1));
+    for (uint32_t i = Thread(); i < count_; i += Threads()) {
+      if (kept_[i] <= ceiling_) spare_[atomicAdd(counts_, 1)] = kept_[i];
+    }
+    __syncthreads();
+    count_ = *counts_++;
+    std::swap(kept_, spare_);
   }
 
   // Calls emit(rank, position) for each kept word. If `by_position`, only for the first k, ranked
@@ -183,6 +204,7 @@ struct SelectInBlock {
                                    ((items.vector_count() - 1) >> shift) + 1);
       sieve.Descend(nodes, vectors_a_tile_shift, /*last_only=*/false);
     }
+    sieve.TrimTies(items, plan.group_shift);
     sieve.Descend(items, plan.group_shift, job.selection.wanted == Wanted::kLastOnly);
     sieve.Rank(job.selection.wanted == Wanted::kAllByPosition, [&](int64_t rank, int64_t position) {
       job.selection.EmitRank<typename Codec::Bits>(share, rank, position - items.first);

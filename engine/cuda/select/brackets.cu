@@ -72,8 +72,8 @@ struct EmitRank {
     const auto window =
         Narrow(source, kGreatest<Word>, static_cast<uint32_t>(kept.RankAt(blockIdx.x)), histogram,
                [](const auto& tried) { return tried.inside == 1; });
-    source.ForEachBetween(window.low, window.high,
-                          [&](Word word) { feed.Emit(blockIdx.x, 0, word); });
+    source.ForFewBetween(window.low, window.high,
+                         [&](Word word) { feed.Emit(blockIdx.x, 0, word); });
   }
 };
 

@@ -100,10 +100,28 @@ struct BlockItems {
     return range;
   }
 
+  __device__ Position most_items() const { return total() * kPerVector; }
+
   // Calls visit(word), on some thread, for each item whose word is from `floor` to `ceiling`.
-  // Few usually are, so a thread marks likely ones in a tight loop, and then goes back to those.
   template <class Visitor>
-  __device__ void ForEachBetween(Word floor, Word ceiling, Visitor visit) const {
+  __device__ void ForManyBetween(Word floor, Word ceiling, Visitor visit) const {
+#pragma unroll 1
+    for (Position i = Thread(); i < total(); i += Threads()) {
+      const uint4 vector = Load(i);
+      const Position at = VectorAt(i);
+      const uint32_t valid = items.ValidIn(at);
+#pragma unroll
+      for (int j = 0; j < kPerVector; ++j) {
+        const Word word = items.codec.Pack(items.KeyIn(vector, j), at * kPerVector + j);
+        if ((valid >> j & 1) != 0 && word - floor <= ceiling - floor) visit(word);
+      }
+    }
+  }
+
+  // The same where few are: a thread marks likely ones in a tight loop, and then goes back to
+  // those.
+  template <class Visitor>
+  __device__ void ForFewBetween(Word floor, Word ceiling, Visitor visit) const {
     const Key first_key = items.codec.KeyOf(floor);
     const Key key_span = items.codec.KeyOf(ceiling) - first_key;
     const Position total = this->total();

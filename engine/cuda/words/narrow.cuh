@@ -40,11 +40,17 @@ __device__ Window<Word, Count> Narrow(const BlockItems<Codec>& source, Word ceil
   const Codec& codec = source.items.codec;
   Window<Word, Count> window{codec.FirstWordOf(keys.least),
                              std::min(codec.LastWordOf(keys.greatest), ceiling), 0, 0};
+  bool are_many = ceiling == kGreatest<Word> || keys.least == keys.greatest;
   do {
     const int shift = BucketShift(window.low, window.high);
-    source.ForEachBetween(window.low, window.high, [&](Word word) {
+    const auto count = [&](Word word) {
       atomicAdd(&histogram[static_cast<int>((word - window.low) >> shift)], 1);
-    });
+    };
+    if (are_many) {
+      source.ForManyBetween(window.low, window.high, count);
+    } else {
+      source.ForFewBetween(window.low, window.high, count);
+    }
     __syncthreads();
     const Count inside = histogram[Thread()];
     histogram[Thread()] = 0;
@@ -59,6 +65,7 @@ __device__ Window<Word, Count> Narrow(const BlockItems<Codec>& source, Word ceil
     window.high = window.low + std::min<Word>(window.high - window.low, (Word{1} << shift) - 1);
     window.below = chosen[1];
     window.inside = chosen[2];
+    are_many = window.inside > source.most_items() / 8 || keys.least == keys.greatest;
   } while (!fits(window) && window.low < window.high);
   return window;
 }
@@ -68,7 +75,7 @@ __device__ Window<Word, Count> Narrow(const BlockItems<Codec>& source, Word ceil
 template <class Codec, class Count, class Word>
 __device__ Count Collect(const BlockItems<Codec>& source, Word low, Word high, Word* found,
                          Count capacity, Count* count) {
-  source.ForEachBetween(low, high, [&](Word word) {
+  source.ForFewBetween(low, high, [&](Word word) {
     const Count slot = atomicAdd(count, 1);
     if (slot < capacity) found[slot] = word;
   });

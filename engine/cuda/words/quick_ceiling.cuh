@@ -7,16 +7,20 @@
 #ifndef RIFFLE_ENGINE_CUDA_WORDS_QUICK_CEILING_CUH_
 #define RIFFLE_ENGINE_CUDA_WORDS_QUICK_CEILING_CUH_
 
+#include <array>
+#include <bit>
+
 #include "engine/cuda/warp.cuh"
 #include "engine/cuda/words/items.cuh"
 
 namespace riffle::engine::cuda {
 
 inline constexpr int kPiles = 512;
+inline constexpr int kPilesAThread = 4;
 
 // Whether `QuickCeiling` is likely to be tight.
 __device__ inline bool HasEnoughPiles(uint32_t k) {
-  return 5 * k <= 2 * min(2 * Threads(), kPiles);
+  return 5 * k <= 2 * min(kPilesAThread * Threads(), kPiles);
 }
 
 // One array, whatever the codec.
@@ -24,6 +28,13 @@ template <class Key>
 __device__ Key* PileKeys() {
   __shared__ Key keys[kPiles + 1];
   return keys;
+}
+
+template <class Key>
+__device__ Key FromNeighbour(Key key) {
+  auto words = std::bit_cast<std::array<uint32_t, sizeof(Key) / 4>>(key);
+  for (uint32_t& word : words) word = __shfl_xor_sync(kAllLanes, word, 1);
+  return std::bit_cast<Key>(words);
 }
 
 // A key that at least k of the piles' keys are no worse than, and not many more. For one warp.
@@ -65,30 +76,29 @@ __device__ Word QuickCeiling(const Items<Codec>& items, uint32_t k) {
   Key& bound = pile_keys[kPiles];
 
   // Any subset gives a true bound, so vectors that the segment fills only partly are left out.
-  Key best[2] = {kGreatest<Key>, kGreatest<Key>};
+  Key best[kPilesAThread] = {kGreatest<Key>, kGreatest<Key>, kGreatest<Key>, kGreatest<Key>};
+  const Position vectors = items.end / kPerVector;
 #pragma unroll 4
-  for (Position i = (items.first > 0) + Thread(); i < items.end / kPerVector; i += Threads()) {
+  for (Position i = (items.first > 0) + Thread(); i < vectors; i += Threads()) {
     const uint4 vector = items.vectors[i];
 #pragma unroll
     for (int j = 0; j < kPerVector; ++j)
-      best[j % 2] = std::min(best[j % 2], items.KeyIn(vector, j));
+      best[j % kPilesAThread] = std::min(best[j % kPilesAThread], items.KeyIn(vector, j));
   }
-  if (Threads() < kPiles) {
-    for (int pile = Thread(); pile < kPiles; pile += Threads()) {
-      pile_keys[pile] = pile < Threads()       ? best[0]
-                        : pile < 2 * Threads() ? best[1]
-                                               : kGreatest<Key>;
-    }
-  } else if (Thread() < kPiles) {
-    pile_keys[Thread()] = std::min(best[0], best[1]);
+  // The more threads have items, the more of their piles are joined.
+  const auto holders = static_cast<int>(std::min<Position>(vectors, Threads()));
+  const int each = holders > kPiles / 2 ? 1 : holders > kPiles / 4 ? 2 : 4;
+  if (each < 4) best[0] = std::min(best[0], best[2]), best[1] = std::min(best[1], best[3]);
+  if (each < 2) best[0] = std::min(best[0], best[1]);
+  if (holders > kPiles) best[0] = std::min(best[0], FromNeighbour(best[0]));
+  const int first =
+      holders > kPiles ? (Thread() % 2 == 0 ? Thread() / 2 : kPiles) : Thread() * each;
+#pragma unroll
+  for (int j = 0; j < kPilesAThread; ++j) {
+    if (j < each && first < kPiles) pile_keys[first + j] = best[j];
   }
-  if (Threads() > kPiles) {
-    __syncthreads();
-    if (Thread() >= kPiles) {
-      Key& pile = pile_keys[Thread() - kPiles];
-      pile = std::min(pile, std::min(best[0], best[1]));
-    }
-  }
+  for (int pile = Threads() * each + Thread(); pile < kPiles; pile += Threads())
+    pile_keys[pile] = kGreatest<Key>;
   __syncthreads();
   if (Warp() == 0) {
     const Key found = BisectPiles(pile_keys, k);
