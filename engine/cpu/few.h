@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <span>
 
+#include "engine/cpu/keys.h"
 #include "engine/cpu/vectorised.h"
 #include "engine/numeric/key_order.h"
 

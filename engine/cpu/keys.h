@@ -14,6 +14,12 @@
 
 namespace riffle::engine::cpu {
 
+// 1 if a key comes before another, and otherwise 0; with no branch, so that loops vectorise.
+template <class Key>
+inline Key Precedes(Key key, Key other, bool wins_a_tie) {
+  return Key{key < other} | (Key{key == other} & Key{wins_a_tie});
+}
+
 // Highway picks between plain functions, so these are one, which is told the types' widths.
 struct VectorLoop {
   enum Kind : uint8_t { kEncode, kBestOfGroups, kDecode, kSplit, kSift };

@@ -14,7 +14,8 @@ struct GatherUnits {
   static constexpr int kEach = 4;
 
   RowGather gather;
-  int64_t row_units;
+  Divisor row_units;
+  Divisor count;
   int64_t units;
   FaultNotes notes;
 
@@ -32,9 +33,9 @@ struct GatherUnits {
 #pragma unroll
     for (int j = 0; j < kEach; ++j) {
       const int64_t i = std::min(first + j * kMaxThreads, units - 1);
-      const int64_t row = row_units == 1 ? i : Divide(i, row_units);
-      const int64_t outer = gather.outer == 1 ? 0 : Divide(row, gather.count);
-      origins[j] = (outer * gather.length - row) * row_units + i;
+      const int64_t row = row_units.Into(i);
+      const int64_t outer = gather.outer == 1 ? 0 : count.Into(row);
+      origins[j] = (outer * gather.length - row) * row_units.value() + i;
       picks[j] = row - outer * gather.count;
     }
 #pragma unroll
@@ -46,7 +47,7 @@ struct GatherUnits {
       const bool in_range = IsInRange(picks[j], gather.length);
       all_in_range &= in_range;
       const int64_t row = in_range ? Wrap(picks[j], gather.length) : 0;
-      held[j] = reinterpret_cast<const Unit*>(gather.from)[origins[j] + row * row_units];
+      held[j] = reinterpret_cast<const Unit*>(gather.from)[origins[j] + row * row_units.value()];
     }
 #pragma unroll
     for (int j = 0; j < kEach; ++j) {
@@ -166,7 +167,7 @@ absl::Status Gather(Queue& queue, const RowGather& gather) {
     const int64_t units = gather.outer * gather.count * row_units;
     using Kernel = GatherUnits<Unit>;
     Launch(queue, {CeilDiv(units, Kernel::kEach * Kernel::kMaxThreads), Kernel::kMaxThreads},
-           Kernel{gather, row_units, units, queue.fault_notes()});
+           Kernel{gather, Divisor(row_units), Divisor(gather.count), units, queue.fault_notes()});
   });
   return queue.status();
 }

@@ -23,7 +23,7 @@ struct BlocksOf {
 
   RIFFLE_HOST_DEVICE static int64_t For(int64_t length) { return (length + kLength - 1) / kLength; }
 
-  int64_t count() const {
+  RIFFLE_HOST_DEVICE int64_t count() const {
     return segments.ragged ? segments.length / kLength + segments.count
                            : segments.count * For(segments.length);
   }

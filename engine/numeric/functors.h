@@ -81,12 +81,11 @@ struct ShortenSegments {
 };
 
 using Action =
-    OneOf<Fill, WidenIntegers, ShortenSegments, TakeAlong<uint128_t>, QuantileOfRanked,
-          QuantileOfSorted, RestoreZero, BoundsToKeys, EmitListed, CountMarksBeforeSegment,
-          DescribeSlot, NumberSlot, DescribeRun, GroupOfSlot, Scattering, ToReal, SpreadInteger,
-          ShuffleFew, DrawFeistelKeys, ChooseLocation, RepairTile, RescaleBlock,
-          RunThroughBlock<float>, RunThroughBlock<double>, WeighBestLogit, RaiseToGreatest,
-          SetScale, FitScale>::Or<Bisect, TakeAlong, JoinKeys, FindKey>;
+    OneOf<Fill, WidenIntegers, ShortenSegments, QuantileOfRanked, QuantileOfSorted, RestoreZero,
+          BoundsToKeys, EmitListed, CountMarksBeforeSegment, DescribeSlot, NumberSlot, DescribeRun,
+          GroupOfSlot, Scattering, ToReal, SpreadInteger, ShuffleFew, DrawFeistelKeys,
+          ChooseLocation, RepairTile, RescaleBlock, RunThroughBlock<float>, RunThroughBlock<double>,
+          WeighBestLogit, RaiseToGreatest, SetScale, FitScale>::Or<Bisect, JoinKeys, FindKey>;
 
 using TeamAction =
     std::variant<DrawIntegers, ShuffleMany, RangeAlong, RangeDown, WeighLogits<float>,
@@ -127,7 +126,8 @@ struct OutsideInterval {
 using Fault =
     OneOf<IndexOutOfRange, OffsetOutOfLine, SegmentIsEmpty, HasBits, OutsideInterval, DoesNotRise,
           FactorIsNotPositive, DrawTile, DrawByWeight<float>, DrawByWeight<double>, RaceIsSpoilt,
-          LogitsAreSpoilt, DrawFromBest, ScaleIsBad>::Or<EncodeInOrder>;
+          LogitsAreSpoilt, DrawFromBest, ScaleIsBad, DrawFromFew<float>, DrawFromFew<double>,
+          TakeAlong<uint128_t>>::Or<EncodeInOrder, TakeAlong>;
 
 }  // namespace riffle::engine
 

@@ -3,6 +3,7 @@
 #ifndef RIFFLE_ENGINE_NUMERIC_INTEGERS_H_
 #define RIFFLE_ENGINE_NUMERIC_INTEGERS_H_
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 
@@ -39,6 +40,29 @@ RIFFLE_HOST_DEVICE int BitWidth(T value) {
   return static_cast<int>(std::bit_width(static_cast<uint64_t>(value)));
 #endif
 }
+
+// Divides numbers below 2^62 by multiplying.
+class Divisor {
+ public:
+  Divisor() = default;
+  explicit Divisor(int64_t value)
+      : value_(value),
+        shift_(std::max(BitWidth(value - 1) - 1, 0)),
+        factor_(value <= 1
+                    ? 0
+                    : static_cast<uint64_t>((uint128_t{1} << (64 + shift_)) / value +
+                                            (std::has_single_bit<uint64_t>(value) ? 0 : 1))) {}
+
+  RIFFLE_HOST_DEVICE int64_t value() const { return value_; }
+  RIFFLE_HOST_DEVICE int64_t Into(int64_t number) const {
+    return value_ == 1 ? number : static_cast<int64_t>(MultiplyHigh(number, factor_) >> shift_);
+  }
+
+ private:
+  int64_t value_ = 1;
+  int shift_ = 0;
+  uint64_t factor_ = 0;
+};
 
 // How many positions below `length` pass a test, given that those come first.
 template <class Test>

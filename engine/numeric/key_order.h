@@ -85,12 +85,6 @@ struct KeyEncoder {
   }
 };
 
-// 1 if a key comes before another, and otherwise 0; with no branch, so that loops vectorise.
-template <class Key>
-RIFFLE_HOST_DEVICE Key Precedes(Key key, Key other, bool wins_a_tie) {
-  return Key{key < other} | (Key{key == other} & Key{wins_a_tie});
-}
-
 // A key above a position, as one integer. A segment's words all differ, and their order is that of
 // a stable sort, so no algorithm on words has to think about ties.
 template <class Word>

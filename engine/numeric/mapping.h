@@ -16,29 +16,6 @@
 
 namespace riffle::engine {
 
-// Divides numbers below 2^62 by multiplying.
-class Divisor {
- public:
-  Divisor() = default;
-  explicit Divisor(int64_t value)
-      : value_(value),
-        shift_(std::max(BitWidth(value - 1) - 1, 0)),
-        factor_(value <= 1
-                    ? 0
-                    : static_cast<uint64_t>((uint128_t{1} << (64 + shift_)) / value +
-                                            (std::has_single_bit<uint64_t>(value) ? 0 : 1))) {}
-
-  RIFFLE_HOST_DEVICE int64_t value() const { return value_; }
-  RIFFLE_HOST_DEVICE int64_t Into(int64_t number) const {
-    return value_ == 1 ? number : static_cast<int64_t>(MultiplyHigh(number, factor_) >> shift_);
-  }
-
- private:
-  int64_t value_ = 1;
-  int shift_ = 0;
-  uint64_t factor_ = 0;
-};
-
 // From some position on, `length` positions have the item `at`, or else it and those after it.
 struct Stretch {
   int64_t at;

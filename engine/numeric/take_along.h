@@ -37,6 +37,7 @@ struct GatherLayout {
   std::array<Dimension, kMaxDimensions> dimensions{};
 };
 
+// An index that is out of range is a fault.
 template <class Unit>
 struct TakeAlong {
   GatherLayout layout;
@@ -44,7 +45,7 @@ struct TakeAlong {
   const Unit* x;
   Unit* taken;
 
-  RIFFLE_HOST_DEVICE void operator()(int64_t i) const {
+  RIFFLE_HOST_DEVICE bool operator()(int64_t i) const {
     int64_t in_x = 0;
     int64_t in_indices = 0;
     int64_t rest = i;
@@ -56,7 +57,10 @@ struct TakeAlong {
       in_indices += place * dimension.index_stride;
       rest = outer;
     }
-    taken[i] = x[in_x + Wrap(indices[in_indices], layout.length) * layout.axis_stride];
+    const int64_t index = indices[in_indices];
+    if (!IsInRange(index, layout.length)) return true;
+    taken[i] = x[in_x + Wrap(index, layout.length) * layout.axis_stride];
+    return false;
   }
 };
 

@@ -16,6 +16,7 @@
 #include "engine/numeric/blocks.h"
 #include "engine/numeric/fixed_point.h"
 #include "engine/numeric/philox.h"
+#include "engine/numeric/team.h"
 #include "engine/numeric/transcendental.h"
 
 namespace riffle::engine {
@@ -32,6 +33,46 @@ struct BlockTotals {
   uint64_t* running;        // Over all the blocks, each at its segment's scale, modulo 2^64.
 };
 
+// The weights of one block.
+template <class Real>
+struct BlockWeights {
+  struct Total {
+    uint32_t exponent;
+    uint64_t sum;
+  };
+
+  template <int kMost, class Team>
+  RIFFLE_HOST_DEVICE Total Weigh(Team team) const {
+    std::array<Real, kMost / Team::kSize> held;
+    uint32_t greatest = 0;
+    team.template ForEach<kMost>(length, [&](int j, int mine) {
+      held[mine] = Team::kSize > 1 ? ReadOnce(weights + j) : weights[j];
+    });
+    team.template ForEach<kMost>(
+        length, [&](int, int mine) { greatest = std::max(greatest, UpperBits(held[mine])); });
+    const uint32_t exponent = ExponentOf<Real>(team.Max(greatest));
+    uint64_t sum = 0;
+    if (exponent < kBadExponent) {
+      const FixedPoint fixed(exponent);
+      team.template ForEach<kMost>(length, [&](int, int mine) { sum += fixed(held[mine]); });
+    }
+    return {exponent, team.Sum(sum)};
+  }
+
+  // The first whose running sum is above the target.
+  RIFFLE_HOST_DEVICE int Above(uint64_t target, uint32_t exponent) const {
+    const FixedPoint fixed(exponent);
+    uint64_t sum = 0;
+    int place = 0;
+    RIFFLE_UNROLL_BY(16)
+    for (int j = 0; j < length; ++j) place += (sum += fixed(weights[j])) <= target ? 1 : 0;
+    return place;
+  }
+
+  const Real* weights;
+  int length;
+};
+
 template <class Real>
 struct WeighBlock {
   const Real* weights;
@@ -40,20 +81,9 @@ struct WeighBlock {
   template <class Team>
   RIFFLE_HOST_DEVICE void operator()(int64_t i, Team team) const {
     const Blocks::Block block = totals.blocks[i];
-    std::array<Real, Blocks::kLength / Team::kSize> held;
-    uint32_t greatest = 0;
-    team.template ForEach<Blocks::kLength>(
-        block.length, [&](int j, int mine) { held[mine] = ReadOnce(weights + block.begin + j); });
-    team.template ForEach<Blocks::kLength>(
-        block.length, [&](int, int mine) { greatest = std::max(greatest, UpperBits(held[mine])); });
-    const uint32_t exponent = ExponentOf<Real>(team.Max(greatest));
-    uint64_t sum = 0;
-    if (exponent < kBadExponent) {
-      const FixedPoint fixed(exponent);
-      team.template ForEach<Blocks::kLength>(block.length,
-                                             [&](int, int mine) { sum += fixed(held[mine]); });
-    }
-    sum = team.Sum(sum);
+    const auto [exponent, sum] =
+        BlockWeights<Real>{weights + block.begin, block.length}.template Weigh<Blocks::kLength>(
+            team);
     if (!team.leads()) return;
     totals.exponents[i] = exponent;
     totals.sums[i] = sum;
@@ -120,17 +150,11 @@ struct DrawByWeight {
 
   RIFFLE_HOST_DEVICE bool operator()(int64_t i) const {
     return WithBlock(i, [&](const Blocks::Block& block, int64_t number, uint64_t target) {
-      int64_t place = 0;
-      if (running_in_blocks != nullptr) {
-        place = Masses(running_in_blocks + block.begin, 0, block.length).Above(target);
-      } else {
-        const FixedPoint fixed(totals.exponents[number]);
-        uint64_t sum = 0;
-        RIFFLE_UNROLL_BY(16)
-        for (int j = 0; j < block.length; ++j)
-          place += (sum += fixed(weights[block.begin + j])) <= target ? 1 : 0;
-      }
-      Emit(i, block, place);
+      Emit(i, block,
+           running_in_blocks != nullptr
+               ? Masses(running_in_blocks + block.begin, 0, block.length).Above(target)
+               : BlockWeights<Real>{weights + block.begin, block.length}.Above(
+                     target, totals.exponents[number]));
     });
   }
 
@@ -184,6 +208,26 @@ struct DrawByWeight {
   RIFFLE_HOST_DEVICE void Emit(int64_t i, const Blocks::Block& block, int64_t place) const {
     const bool ragged = totals.blocks.segments.ragged;
     drawn.Set(i, (ragged ? block.begin : block.within * Blocks::kLength) + place);
+  }
+};
+
+// The same for one draw from each of some short rows, with no totals kept.
+template <class Real>
+struct DrawFromFew {
+  static constexpr int kMostWeights = 32;
+
+  const Real* weights;
+  int length;
+  Seeds seeds;
+  IndexWriter drawn;
+
+  RIFFLE_HOST_DEVICE bool operator()(int64_t row) const {
+    const BlockWeights<Real> block{weights + row * length, length};
+    const auto [exponent, sum] = block.template Weigh<kMostWeights>(Solo());
+    if (sum == 0) return true;
+    const RandomBits bits = seeds.For(row, Purpose::kWeighted).At(0);
+    drawn.Set(row, block.Above(MultiplyHigh(bits.half(1), sum), exponent));
+    return false;
   }
 };
 

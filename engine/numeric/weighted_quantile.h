@@ -33,7 +33,6 @@ struct WeightedRanking {
   uint32_t* exponents;
   // Each block's low half and then each one's high; later running over all of them, modulo 2^64.
   uint64_t* sums;
-  int64_t first_high;
 
   // For an index as a sort gives it.
   RIFFLE_HOST_DEVICE double WeightOf(int64_t segment, int64_t index) const {
@@ -54,7 +53,7 @@ struct WeightedRanking {
     const auto sum = [&](int64_t from) -> uint128_t {
       return sums[from + count - 1] - (from == 0 ? 0 : sums[from - 1]);
     };
-    return (sum(first_high + first) << kLowBits) + sum(first);
+    return (sum(blocks.count() + first) << kLowBits) + sum(first);
   }
 };
 
@@ -100,7 +99,7 @@ struct SumSortedWeights {
     all = team.Sum(all);
     high = team.Sum(high);
     if (!team.leads()) return;
-    job.sums[job.first_high + i] = high;
+    job.sums[job.blocks.count() + i] = high;
     job.sums[i] = all - (high << WeightedRanking::kLowBits);
   }
 };

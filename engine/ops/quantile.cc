@@ -100,8 +100,7 @@ absl::Status ByWeight(Context& context, const Quantiles& quantiles, const Tensor
                             .weights = ReadElements(weights),
                             .shared = weights.type.elements() < segments.elements(),
                             .exponents = exponents.data<uint32_t>(),
-                            .sums = sums.data<uint64_t>(),
-                            .first_high = count};
+                            .sums = sums.data<uint64_t>()};
   RETURN_IF_ERROR(context.ForEach(segments.count, Fill{WriteElements(exponents), 0}));
   RETURN_IF_ERROR(context.ForEachByTeam(count, segments.elements(), FindGreatestWeight{job}));
   RETURN_IF_ERROR(context.ForEachByTeam(count, segments.elements(), SumSortedWeights{job}));

@@ -25,18 +25,25 @@ absl::StatusOr<Tensor> TakeSlices(Context& context, const Tensor& x, const Tenso
   return taken;
 }
 
+absl::StatusOr<Results> CheckedGather(Context& context, const Tensor& x, const Tensor& indices,
+                                      const AxisSplit& split,
+                                      absl::FunctionRef<absl::StatusOr<Tensor>()> gather) {
+  // Gathering notices an index that is out of range, if there is anything to gather.
+  if (x.type.elements() == 0) RETURN_IF_ERROR(CheckIndices(context, indices, split.length));
+  ASSIGN_OR_RETURN(Tensor taken, gather());
+  ASSIGN_OR_RETURN(const std::optional<int64_t> fault, context.backend().FirstFault());
+  if (fault) RETURN_IF_ERROR(CheckIndices(context, indices, split.length));
+  return Results{std::move(taken)};
+}
+
 namespace {
 
 absl::StatusOr<Results> Take(Context& context, const v1::Take& step) {
   const Tensor x = step.flat() ? Flattened(context.operand(step.x())) : context.operand(step.x());
   const Tensor& indices = context.operand(step.indices());
   ASSIGN_OR_RETURN(const AxisSplit split, SplitAt(x.type.shape, step.flat() ? 0 : step.axis()));
-  // Gathering notices an index that is out of range, if there is anything to gather.
-  if (x.type.elements() == 0) RETURN_IF_ERROR(CheckIndices(context, indices, split.length));
-  ASSIGN_OR_RETURN(Tensor taken, TakeSlices(context, x, indices, split));
-  ASSIGN_OR_RETURN(const std::optional<int64_t> fault, context.backend().FirstFault());
-  if (fault) RETURN_IF_ERROR(CheckIndices(context, indices, split.length));
-  return Results{std::move(taken)};
+  return CheckedGather(context, x, indices, split,
+                       [&] { return TakeSlices(context, x, indices, split); });
 }
 
 const bool kHasTake = Register(Take, {"values"});

@@ -29,8 +29,8 @@ absl::StatusOr<Tensor> GatherAlong(Context& context, const Tensor& x, const Tens
   ASSIGN_OR_RETURN(Tensor taken, context.Allocate(x.type.WithShape(shape)));
   ASSIGN_OR_RETURN(const IntegerReader reader, ReadIntegers("indices", indices));
   RETURN_IF_ERROR(WithUnit(WidthOf(x.type.dtype), [&]<class Unit>(Unit) {
-    return context.ForEach(taken.type.elements(),
-                           TakeAlong<Unit>{layout, reader, x.data<Unit>(), taken.data<Unit>()});
+    return context.Watch(taken.type.elements(),
+                         TakeAlong<Unit>{layout, reader, x.data<Unit>(), taken.data<Unit>()});
   }));
   return taken;
 }
@@ -51,9 +51,8 @@ absl::StatusOr<Results> TakeAlongAxis(Context& context, const v1::TakeAlongAxis&
                    split.axis, ", it must have the lengths of ", ToString(x.type.shape),
                    " or broadcast with them");
   }
-  RETURN_IF_ERROR(CheckIndices(context, indices, split.length));
-  ASSIGN_OR_RETURN(Tensor taken, GatherAlong(context, x, indices, split.axis));
-  return Results{std::move(taken)};
+  return CheckedGather(context, x, indices, split,
+                       [&] { return GatherAlong(context, x, indices, split.axis); });
 }
 
 const bool kHasTakeAlongAxis = Register(TakeAlongAxis, {"values"});

@@ -24,6 +24,12 @@ template <class Real>
 absl::StatusOr<std::optional<int64_t>> DrawFromBlocks(Context& context, const Real* weights,
                                                       const Segments& segments, const Seeds& seeds,
                                                       int64_t rows, const Tensor& drawn) {
+  const int64_t draws = drawn.type.elements();
+  if (draws == rows && rows == segments.count && !segments.ragged &&
+      segments.length <= DrawFromFew<Real>::kMostWeights && context.lengths_are_exact()) {
+    return context.FindFirst(rows, DrawFromFew<Real>{weights, static_cast<int>(segments.length),
+                                                     seeds, WriteIndices(drawn)});
+  }
   const Blocks blocks{segments};
   const int64_t count = blocks.count();
   Workspace& workspace = context.backend().workspace();
@@ -40,7 +46,6 @@ absl::StatusOr<std::optional<int64_t>> DrawFromBlocks(Context& context, const Re
   RETURN_IF_ERROR(context.ForEach(count, RescaleBlock{totals}));
   RETURN_IF_ERROR(context.RunningSum(running));
 
-  const int64_t draws = drawn.type.elements();
   DrawByWeight<Real> draw{weights, totals, nullptr, seeds, draws / rows, WriteIndices(drawn)};
   Buffer in_blocks;
   if (draws > 2 * count) {

@@ -104,6 +104,18 @@ def test_first_draws_follow_the_weights_at_any_scale(r, scale, replace):
     assert fits(r.multinomial(weights, 1, replace, seed=7), whole)
 
 
+@pytest.mark.parametrize("length", [1, 5, 32, 33])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_one_draw_from_each_short_row_is_the_first_of_several(r, length, dtype):
+    weights = np.random.default_rng(length).lognormal(0, 3, (9000, length)).astype(dtype)
+    weights[::3, 1::2] = 0
+    assert_same(r.multinomial(weights, 1, seed=8), r.multinomial(weights, 3, seed=8)[:, :1])
+    for bad, cause in ((0, "no positive weight"), (-1, "8000, 0"), (np.nan, "8000, 0")):
+        weights[8000] = bad
+        with pytest.raises(ValueError, match=cause):
+            r.multinomial(weights, 1)
+
+
 def test_many_draws_from_one_row(r):
     weights = np.random.default_rng(0).integers(0, 5, 5000)
     drawn = r.multinomial(weights, DRAWS, seed=8)
