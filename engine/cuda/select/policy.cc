@@ -17,6 +17,8 @@ constexpr int kMaxGroupShift = 7;
 constexpr int kMaxThreads = 1024;
 constexpr int64_t kSharedGroupBytes = 16 * kKiB;
 constexpr int64_t kEvictFirstBytes = 192 * kMiB;
+// So short an input is best left in the cache, from which its groups are read again.
+constexpr int64_t kCachedBytes = 8 * kMiB;
 // Groups pay once there are this many for each one that is read again.
 constexpr int kGroupsPerK = 4;
 
@@ -42,7 +44,6 @@ class BlockPlanner {
     const bool alone = length_ <= (crowded ? tuning_.crowded_block_length : tuning_.block_length);
     if (k_ <= tuning_.block_k) {
       BlockPlan plan = alone ? Alone() : AfterWholeCard();
-
       plan.capacity = static_cast<int>(RoundUp(std::min(k_ + k_ / 2 + 64, length_), 2));
       if (SizeSharedMemory(plan)) return plan;
     }
@@ -80,7 +81,7 @@ class BlockPlanner {
   // the top level three times, and k nodes' children on each level below.
   BlockPlan AfterWholeCard() const {
     BlockPlan plan{.threads = count_ <= hardware_.multiprocessors ? kMaxThreads : kMaxThreads / 2};
-    plan.evict_first = true;
+    plan.evict_first = count_ * vectors_ * kVectorBytes > kCachedBytes;
     // Two blocks a multiprocessor keep memory busy. More scatter its accesses, and cost 3%.
     if (streams_fast_) plan.tile_padding_bytes = (hardware_.shared_bytes + kStaticSharedBytes) / 3;
     const auto k = static_cast<double>(k_);
